@@ -1,0 +1,36 @@
+# Needs only Python 3.11-3.13 and make: uv is installed into .tools, and the project into .venv.
+PYTHON ?= python3
+UV := .tools/bin/uv
+BIN := .venv/bin
+
+.PHONY: demo install dev test lint soak bench
+
+demo: install
+	@$(BIN)/safegap demo
+
+# What a car needs. --inexact leaves the extras alone if `make dev` has added them.
+install: $(UV)
+	$(UV) sync --frozen --inexact --no-dev --python $(PYTHON)
+
+dev: $(UV)
+	$(UV) sync --frozen --all-extras --python $(PYTHON)
+
+test: dev
+	$(BIN)/pytest $(PYTEST_ARGS)
+
+lint: dev
+	$(UV) lock --check
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+soak: dev
+	$(BIN)/pytest -m soak --timeout 7200 $(PYTEST_ARGS)
+
+bench: install
+	@$(BIN)/safegap bench
+
+$(UV):
+	$(PYTHON) -m venv .tools
+	.tools/bin/pip install --quiet "uv>=0.14,<0.15"

@@ -1,0 +1,3 @@
+from edge_app.cli.main import main
+
+main()

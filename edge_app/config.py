@@ -1,0 +1,132 @@
+"""The unit's TOML config. A sensor whose section is absent is not fitted."""
+
+import re
+import tomllib
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeAlias, get_args
+
+import msgspec
+from msgspec import Meta
+
+from edge_app.core.samples import LIDAR_REACH_M, Source
+from edge_app.core.settings import Positive, Section, Settings
+from edge_app.errors import SafeGapError
+
+MAX_CONFIG_BYTES = 64 * 1024
+# Keys that hold a path. A relative one starts from the config file's folder.
+PATH_KEYS = [
+    ("obd", "port"),
+    ("range", "port"),
+    ("imu", "bus"),
+    ("log", "dir"),
+    ("model", "dir"),
+    ("outputs", "trace"),
+]
+
+Text: TypeAlias = Annotated[str, Meta(min_length=1)]
+BcmPin: TypeAlias = Annotated[int, Meta(ge=0, le=27)]
+
+
+class ObdConfig(Section, frozen=True):
+    port: Text = "/dev/rfcomm0"
+    baud: Annotated[int, Meta(gt=0)] | None = None
+    protocol: Literal["1", "2", "3", "4", "5", "6", "7", "8", "9"] | None = None
+    max_rate_hz: Annotated[float, Meta(ge=2, le=20)] = 20.0
+
+
+class RangeConfig(Section, frozen=True):
+    port: Text = "/dev/serial0"
+    lidar_reach_m: Positive = LIDAR_REACH_M
+    ultrasonics: Annotated[int, Meta(ge=0, le=2)] = 2
+
+
+class ImuConfig(Section, frozen=True):
+    bus: Text = "/dev/i2c-1"
+    address: Literal[0x68, 0x69] = 0x68
+
+
+class MobileyeConfig(Section, frozen=True):
+    interface: Literal["socketcan", "slcan"] = "socketcan"
+    channel: Text = "can0"
+    bitrate: Annotated[int, Meta(gt=0)] = 500_000
+
+
+class LogConfig(Section, frozen=True):
+    dir: Text = "~/.local/state/safegap"
+
+
+class ModelConfig(Section, frozen=True):
+    dir: Text | None = None
+
+
+class OutputsConfig(Section, frozen=True):
+    trace: Text | None = None
+    buzzer_pin: BcmPin = 18
+    green_pin: BcmPin = 22
+    amber_pin: BcmPin = 23
+    red_pin: BcmPin = 24
+
+    def __post_init__(self) -> None:
+        if len({self.buzzer_pin, self.green_pin, self.amber_pin, self.red_pin}) < 4:
+            raise ValueError("the buzzer and each LED need a pin of their own")
+
+
+class Config(Settings, frozen=True):
+    version: Literal[1] = 1
+    obd: ObdConfig | None = None
+    range: RangeConfig | None = None
+    imu: ImuConfig | None = None
+    mobileye: MobileyeConfig | None = None
+    log: LogConfig = LogConfig()
+    model: ModelConfig = ModelConfig()
+    outputs: OutputsConfig = OutputsConfig()
+
+    def sensors(self) -> tuple[Source, ...]:
+        fitted: list[Source] = ["obd"] if self.obd else []
+        if self.range:
+            on_fpga: list[Source] = ["lidar", "ultrasonic_a", "ultrasonic_b"]
+            fitted += on_fpga[: 1 + self.range.ultrasonics]
+        if self.imu:
+            fitted.append("imu")
+        if self.mobileye:
+            fitted.append("mobileye")
+        return tuple(fitted)
+
+
+def load_config(path: Path) -> Config:
+    if path.stat().st_size > MAX_CONFIG_BYTES:
+        raise SafeGapError(f"{path} is over 64 KiB, so it is no config; name the unit's TOML file")
+    try:
+        tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (ValueError, RecursionError) as error:
+        raise SafeGapError(f"{path} is not UTF-8 TOML: {error}; correct the file") from None
+    for section, key in PATH_KEYS:
+        table = tables.get(section)
+        if isinstance(table, dict) and isinstance(table.get(key), str) and table[key]:
+            table[key] = str(path.absolute().parent / Path(table[key]).expanduser())
+    try:
+        return msgspec.convert(tables, Config)
+    except msgspec.ValidationError as error:
+        raise SafeGapError(f"{path}: {_explain(str(error))}") from None
+
+
+def _explain(problem: str) -> str:
+    """Puts msgspec's message in the config's own terms."""
+    message, _, location = problem.partition(" - at `$.")
+    keys = location.rstrip("`").split(".") if location else []
+    expected: Any = Config
+    for key in keys:
+        expected = next(f.type for f in msgspec.structs.fields(expected) if f.name == key)
+        if type(None) in get_args(expected):
+            expected = get_args(expected)[0]
+    if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", message):
+        known = expected.__struct_fields__
+        close = get_close_matches(unknown[1].lower(), known, n=1)
+        fix = f"did you mean {close[0]}?" if close else f"use one of {', '.join(known)}"
+        return f"unknown key {'.'.join([*keys, unknown[1]])}; {fix}"
+    if message.startswith("Invalid enum value"):
+        allowed = " or ".join(msgspec.json.encode(v).decode() for v in get_args(expected))
+        return f"{'.'.join(keys)} cannot be {message.split(maxsplit=3)[3]}; use {allowed}"
+    message = message.replace("`", "").replace(" | null", "").replace("object", "a [table]")
+    return f"{'.'.join(keys)}: {message[0].lower()}{message[1:]}; correct that setting"

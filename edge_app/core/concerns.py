@@ -1,0 +1,181 @@
+"""What deserves the driver's attention. The arbiter decides what of it is heard."""
+
+from collections import deque
+from dataclasses import dataclass
+
+from edge_app.core.kinematics import time_to_collision_s
+from edge_app.core.outputs import AlertKind, Row, Segment
+from edge_app.core.settings import Warnings
+from edge_app.core.tracker import Track
+from edge_app.core.units import KMH_PER_MPS, MILLISECOND_NS, SECOND_NS, to_ns
+
+WARNING_TTC_S = {"normal": 2.2, "early": 2.8}
+IMMINENT_TTC_S = 1.2
+# The tracker's acceleration is noise below this, and has not settled on a younger track.
+ACCEL_NOISE_MPS2 = 0.5
+ACCEL_SETTLED_NS = SECOND_NS
+# Closing this much faster than we drive is oncoming traffic, or a beam sweeping the roadside.
+ONCOMING_MPS = 3.0
+MIN_CLOSING_MPS = 1.0
+
+MANOEUVRE_WINDOW_S = 60
+MANOEUVRE_LIGHT_S = 3
+SUSTAINED_S = 60
+
+
+@dataclass(slots=True, eq=False)
+class Concern:
+    """One episode: the same object for as long as it lasts."""
+
+    kind: AlertKind
+    reason: str
+    silent_because: str | None = None
+    imminent: bool = False
+
+
+class Episode:
+    """A condition counts once it has held for `onset_ns`, until it has gone for `release_ns`."""
+
+    __slots__ = ("_held_ns", "_onset_ns", "_release_ns", "_since_ns", "concern")
+
+    def __init__(self, onset_ns: int, release_ns: int) -> None:
+        self._onset_ns = onset_ns
+        self._release_ns = release_ns
+        self._since_ns: int | None = None
+        self._held_ns = 0
+        self.concern: Concern | None = None
+
+    def begins(self, t_ns: int, holds: bool) -> bool:
+        """True when the caller should set `concern`."""
+        if not holds:
+            self._since_ns = None
+            if self.concern and t_ns - self._held_ns >= self._release_ns:
+                self.concern = None
+            return False
+        self._held_ns = t_ns
+        if self._since_ns is None:
+            self._since_ns = t_ns
+        return self.concern is None and t_ns - self._since_ns >= self._onset_ns
+
+
+class CollisionWatch:
+    def __init__(self, warnings: Warnings) -> None:
+        self._min_kmh = warnings.collision_min_kmh
+        self._warning_ttc_s = WARNING_TTC_S[warnings.sensitivity]
+        self._episode = Episode(100 * MILLISECOND_NS, 700 * MILLISECOND_NS)
+
+    def update(self, t_ns: int, lead: Track | None, speed_kmh: float | None) -> Concern | None:
+        # A track that is coasting on no readings may keep a warning up, but not start one.
+        ttc_s = self._ttc_s(lead, speed_kmh) if lead else None
+        episode = self._episode
+        if ttc_s is None or lead is None or ttc_s >= self._warning_ttc_s:
+            episode.begins(t_ns, False)
+            return episode.concern
+        if episode.begins(t_ns if episode.concern else lead.seen_ns, True):
+            episode.concern = Concern(
+                "collision",
+                f"{ttc_s:.1f} s from a collision: {lead.gap_m:.1f} m ahead, "
+                f"closing at {-lead.rate_mps * KMH_PER_MPS:.0f} km/h",
+            )
+        if episode.concern and ttc_s < IMMINENT_TTC_S:
+            episode.concern.imminent = True
+        return episode.concern
+
+    def _ttc_s(self, lead: Track, speed_kmh: float | None) -> float | None:
+        closing_mps = -lead.rate_mps
+        if closing_mps < MIN_CLOSING_MPS:
+            return None
+        own_mps = None if speed_kmh is None else speed_kmh / KMH_PER_MPS
+        # With no speed reading, closing fast shows that we are moving.
+        if (closing_mps * KMH_PER_MPS if speed_kmh is None else speed_kmh) < self._min_kmh:
+            return None
+        if own_mps is not None and closing_mps > own_mps + ONCOMING_MPS:
+            return None
+        trusted = abs(lead.accel_mps2) > ACCEL_NOISE_MPS2 and lead.lasted(ACCEL_SETTLED_NS)
+        closing_mps2 = -lead.accel_mps2 if trusted else 0.0
+        return time_to_collision_s(lead.gap_m, closing_mps, closing_mps2, own_mps)
+
+
+class HeadwayWatch:
+    def __init__(self, warnings: Warnings) -> None:
+        self._warnings = warnings
+        self._episode = Episode(to_ns(warnings.headway_for_s), 2 * SECOND_NS)
+
+    def update(self, t_ns: int, headway_s: float | None, speed_kmh: float | None) -> Concern | None:
+        warnings = self._warnings
+        close = (
+            headway_s is not None
+            and headway_s < warnings.headway_s
+            and speed_kmh is not None
+            and speed_kmh > warnings.headway_min_kmh
+        )
+        if self._episode.begins(t_ns, close):
+            self._episode.concern = Concern(
+                "headway", f"following {headway_s:.2f} s behind at {speed_kmh:.0f} km/h"
+            )
+        return self._episode.concern
+
+
+class SpeedingWatch:
+    def __init__(self, warnings: Warnings) -> None:
+        self._factor = 1 + warnings.speeding_percent / 100
+        self._episode = Episode(to_ns(warnings.speeding_for_s), 2 * SECOND_NS)
+
+    def update(self, t_ns: int, speed_kmh: float | None, limit_kmh: float | None) -> Concern | None:
+        over = bool(speed_kmh and limit_kmh and speed_kmh > limit_kmh * self._factor)
+        if self._episode.begins(t_ns, over):
+            self._episode.concern = Concern(
+                "speeding", f"{speed_kmh:.0f} km/h where the limit is {limit_kmh:.0f}"
+            )
+        return self._episode.concern
+
+
+class AggressionWatch:
+    """Repeated harsh manoeuvres sound. A long run of aggressive segments only lights up."""
+
+    def __init__(self, warnings: Warnings) -> None:
+        self._needed = warnings.aggressive_manoeuvres
+        self._manoeuvres_s: deque[int] = deque()
+        self._direction = 0
+        self._calm_at_s = 0
+        self._run_reported = False
+        self._lit_until_s = 0
+        self.concern: Concern | None = None
+
+    def add_row(self, row: Row) -> None:
+        if row.time_s >= self._lit_until_s:
+            self.concern = None
+        direction = 1 if row.harsh_accel else -1 if row.harsh_brake else 0
+        is_new = direction not in (0, self._direction)
+        self._direction = direction
+        if not is_new:
+            return
+        recent = self._manoeuvres_s
+        recent.append(row.time_s)
+        while row.time_s - recent[0] > MANOEUVRE_WINDOW_S:
+            recent.popleft()
+        what = "acceleration" if row.harsh_accel else "braking"
+        self._raise(
+            row.time_s,
+            f"harsh {what} of {abs(row.accel_mps2 or 0):.1f} m/s2",
+            None if len(recent) >= self._needed else "not yet a habit in this minute",
+        )
+
+    def add_segment(self, segment: Segment) -> None:
+        probability = segment.cnn_probability
+        if not (segment.aggressive if probability is None else probability >= 0.5):
+            self._calm_at_s, self._run_reported = segment.end_s, False
+        elif segment.end_s - self._calm_at_s >= SUSTAINED_S and not (
+            self._run_reported or self.concern
+        ):
+            self._run_reported = True
+            judge = "rules" if probability is None else "CNN"
+            self._raise(
+                segment.end_s,
+                f"a whole minute of aggressive driving, by the {judge}",
+                "shown by the lights only",
+            )
+
+    def _raise(self, time_s: int, reason: str, silent_because: str | None) -> None:
+        self.concern = Concern("aggressive", reason, silent_because)
+        self._lit_until_s = time_s + MANOEUVRE_LIGHT_S

@@ -1,0 +1,37 @@
+"""Which of the fitted sensors work, and why the others do not."""
+
+from edge_app.core.outputs import Health, Output
+from edge_app.core.samples import Source
+
+
+class SensorHealth:
+    def __init__(self, sensors: tuple[Source, ...], outputs: list[Output]) -> None:
+        self._outputs = outputs
+        self._good_until_ns: dict[Source, int] = {}
+        self._problems: dict[Source, str] = {}
+        self.states = {source: Health(0, source, False, "starting") for source in sensors}
+        self.any_fault = bool(sensors)
+
+    def heard(self, source: Source, until_ns: int) -> None:
+        self._good_until_ns[source] = until_ns
+        if self._problems:
+            self._problems.pop(source, None)
+
+    def failed(self, source: Source, problem: str) -> None:
+        self._good_until_ns.pop(source, None)
+        self._problems[source] = problem
+
+    def explain(self, source: Source, text: str) -> None:
+        """Keeps a reason to show, should the source's readings expire before the next one."""
+        self._problems[source] = text
+
+    def check(self, t_ns: int) -> None:
+        for source, state in self.states.items():
+            until_ns = self._good_until_ns.get(source)
+            ok = until_ns is not None and t_ns <= until_ns
+            silence = state.detail if until_ns is None else "no readings"
+            detail = "" if ok else self._problems.get(source, silence)
+            if (ok, detail) != (state.ok, state.detail):
+                self.states[source] = Health(t_ns, source, ok, detail)
+                self._outputs.append(self.states[source])
+        self.any_fault = not all(state.ok for state in self.states.values())

@@ -1,0 +1,94 @@
+"""Everything that can leave the engine. None always means unknown."""
+
+from typing import Literal, TypeAlias
+
+from edge_app.core.samples import Record, Source
+
+# Most urgent first.
+AlertKind: TypeAlias = Literal["collision", "headway", "speeding", "aggressive"]
+# "neutral": the sensors work, but cannot vouch for the road. "blind": they do not work.
+RoadLight: TypeAlias = Literal["green", "amber", "red", "neutral", "blind"]
+Light: TypeAlias = RoadLight | AlertKind
+
+
+class Row(Record, frozen=True):
+    """One second of driving, with the expert rules' labels."""
+
+    time_s: int
+    speed_kmh: float | None
+    gap_m: float | None
+    gap_valid: bool  # With no `gap_m`, True means no target.
+    accel_mps2: float | None
+    speed_limit_kmh: float | None
+    steering_rate_dps: float | None
+    steering_z: float | None
+    headway_s: float | None
+    level: int | None
+    speeding: bool | None
+    tailgating: bool | None
+    harsh_accel: bool | None
+    harsh_brake: bool | None
+    harsh_steering: bool | None
+    aggressive: bool | None
+
+
+class Segment(Record, frozen=True):
+    start_s: int
+    end_s: int
+    aggressive: bool | None
+    cnn_probability: float | None
+
+
+class ZoneInterval(Record, frozen=True):
+    start_s: float
+    end_s: float
+    zone: int | None
+    level: int | None
+
+
+class Forecast(Record, frozen=True):
+    time_s: int
+    headway_s: float
+    headway_in_2s: float
+
+
+class Alert(Record, frozen=True):
+    kind: AlertKind
+    sounded: bool
+    reason: str
+
+
+class AlertEnd(Record, frozen=True):
+    kind: AlertKind
+
+
+class Display(Record, frozen=True):
+    """What the driver should see and hear from now on."""
+
+    light: Light
+    sound: AlertKind | None
+    sensor_fault: bool
+
+
+class Health(Record, frozen=True):
+    source: Source
+    ok: bool
+    detail: str
+
+
+class Summary(Record, frozen=True):
+    """The last output of a drive."""
+
+    duration_s: float
+    distance_km: float
+    max_speed_kmh: float | None
+    known_rows: int
+    aggressive_rows: int
+    alerts_sounded: dict[str, int]
+    alerts_held_back: dict[str, int]
+    valid_share: dict[str, float]
+
+
+Output: TypeAlias = (
+    Row | Segment | ZoneInterval | Forecast | Alert | AlertEnd | Display | Health | Summary
+)

@@ -1,0 +1,128 @@
+"""Everything that can enter the engine. Trip logs store these as they are.
+
+`t_ns` is monotonic. `ttl_ns` is how long a reading stands for the present; after that the
+quantity is unknown, not zero. Logs leave out fields that are at their default, so changing a
+default changes the log format.
+"""
+
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
+
+from edge_app.core.units import MILLISECOND_NS
+
+Source: TypeAlias = Literal[
+    "obd", "lidar", "ultrasonic_a", "ultrasonic_b", "mobileye", "imu", "file"
+]
+SignalName: TypeAlias = Literal[
+    "accel_long_mps2",
+    "accel_lat_mps2",
+    "yaw_rate_dps",
+    "steering_rate_dps",
+    "brake",
+    "speed_limit_kmh",
+]
+
+DEFAULT_TTL_NS = 500 * MILLISECOND_NS
+LIDAR_REACH_M = 40.0
+# The MPU6050 at +-4 g and +-500 deg/s.
+IMU_COUNTS_PER_G = 8192
+IMU_COUNTS_PER_DPS = 65.5
+
+
+class Record(Struct, frozen=True, gc=False, tag=True, omit_defaults=True):
+    t_ns: int
+
+
+class Start(Record, frozen=True):
+    """The first sample of a drive. Seconds count from here."""
+
+    sensors: tuple[Source, ...] = ()
+
+
+class Tick(Record, frozen=True):
+    """Time has passed: readings may have expired, and sounds may be over."""
+
+
+class Speed(Record, frozen=True):
+    source: Source
+    speed_kmh: float
+    ttl_ns: int = DEFAULT_TTL_NS
+
+
+class Gap(Record, frozen=True):
+    """Distance to what is ahead. None with `valid` set: no target within `reach_m`."""
+
+    source: Source
+    gap_m: float | None
+    valid: bool = True
+    reach_m: float = LIDAR_REACH_M
+    ttl_ns: int = DEFAULT_TTL_NS
+    strength: int | None = None
+
+
+class Signal(Record, frozen=True):
+    """One quantity in the car's own frame, as a drive file gives it. Left is positive."""
+
+    name: SignalName
+    value: float
+    ttl_ns: int = DEFAULT_TTL_NS
+
+
+class Position(Record, frozen=True):
+    source: Source
+    latitude: float
+    longitude: float
+    ttl_ns: int = DEFAULT_TTL_NS
+
+
+class ImuBurst(Record, frozen=True):
+    """100 Hz records, the last one at `t_ns`: accel x, y, z, gyro x, y, z in the chip's counts."""
+
+    source: Source
+    counts: tuple[tuple[int, int, int, int, int, int], ...]
+
+
+class Camera(Record, frozen=True):
+    """The Mobileye's display and warnings frame. No headway: it tracks no vehicle in our path."""
+
+    headway_s: float | None = None
+    headway_level: int = 0
+    collision: bool = False
+    pedestrian_collision: bool = False
+    pedestrian_in_zone: bool = False
+    lane_left: bool = False
+    lane_right: bool = False
+    lane_warnings_off: bool = False
+    error_code: int | None = None
+    maintenance: bool = False
+    failsafe: bool = False
+    tamper: bool = False
+    stopped: bool = False
+    signs_enabled: bool = False
+    sign_warning_level: int = 0
+    sound: int = 0
+    time_of_day: int = 0
+
+
+class CarSignals(Record, frozen=True):
+    """The car's switches as the Mobileye repeats them. None: the car does not provide it."""
+
+    brake: bool = False
+    left_blinker: bool = False
+    right_blinker: bool = False
+    wipers: bool | None = None
+    low_beam: bool | None = None
+    high_beam: bool | None = None
+
+
+class Note(Record, frozen=True):
+    """What a reader has to say about its device, such as why it gives no readings."""
+
+    source: Source
+    text: str
+
+
+Sample: TypeAlias = (
+    Start | Tick | Speed | Gap | Signal | Position | ImuBurst | Camera | CarSignals | Note
+)

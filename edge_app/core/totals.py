@@ -1,0 +1,55 @@
+"""Adds a drive up into its summary."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from edge_app.core.outputs import Alert, Health, Output, Row, Summary
+from edge_app.core.samples import Speed
+from edge_app.core.units import SECOND_NS
+
+HOUR_NS = 3600 * SECOND_NS
+
+
+class Totals:
+    def __init__(self) -> None:
+        self._speed: Speed | None = None
+        self._distance_km = 0.0
+        self._max_speed_kmh: float | None = None
+        self._rows = self._known_rows = self._aggressive_rows = 0
+        self._valid_rows: Counter[str] = Counter()
+        self._alerts: dict[bool, Counter[str]] = {True: Counter(), False: Counter()}
+
+    def add_speed(self, speed: Speed) -> None:
+        """Distance counts only while the speed is known."""
+        before, self._speed = self._speed, speed
+        if before and 0 < (span_ns := speed.t_ns - before.t_ns) <= before.ttl_ns:
+            self._distance_km += (before.speed_kmh + speed.speed_kmh) / 2 * span_ns / HOUR_NS
+        if self._max_speed_kmh is None or speed.speed_kmh > self._max_speed_kmh:
+            self._max_speed_kmh = speed.speed_kmh
+
+    def add_row(self, row: Row, sensors: Iterable[Health]) -> None:
+        self._rows += 1
+        self._known_rows += row.aggressive is not None
+        self._aggressive_rows += bool(row.aggressive)
+        self._valid_rows["speed"] += row.speed_kmh is not None
+        self._valid_rows["gap"] += row.gap_valid
+        for sensor in sensors:
+            self._valid_rows[sensor.source] += sensor.ok
+
+    def add_alerts(self, outputs: Iterable[Output]) -> None:
+        for output in outputs:
+            if isinstance(output, Alert):
+                self._alerts[output.sounded][output.kind] += 1
+
+    def summary(self, t_ns: int, duration_s: float) -> Summary:
+        return Summary(
+            t_ns,
+            duration_s=round(duration_s, 3),
+            distance_km=round(self._distance_km, 4),
+            max_speed_kmh=self._max_speed_kmh,
+            known_rows=self._known_rows,
+            aggressive_rows=self._aggressive_rows,
+            alerts_sounded=dict(self._alerts[True]),
+            alerts_held_back=dict(self._alerts[False]),
+            valid_share={name: round(n / self._rows, 4) for name, n in self._valid_rows.items()},
+        )

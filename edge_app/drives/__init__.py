@@ -1,0 +1,1 @@
+"""Recorded drives read as samples, and the files that a replay writes."""

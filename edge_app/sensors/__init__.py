@@ -1,0 +1,1 @@
+"""For each device, a decoder (bytes and time in, samples out) and a thin reader."""

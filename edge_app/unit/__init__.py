@@ -1,0 +1,1 @@
+"""The live daemon: its loop, child processes, pins and recorder."""

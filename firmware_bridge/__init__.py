@@ -1,0 +1,1 @@
+"""The link between the FPGA and the Pi."""
