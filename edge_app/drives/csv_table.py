@@ -80,7 +80,7 @@ class Table:
         if self.separator == "," and len(cells) > named:
             fix += ", and write decimals with a point"
         if len(cells) < named or any(cell.strip() for cell in cells[named:]):
-            found = f"{len(cells)} cells under {named} columns"
+            found = f"{len(cells)} cell{'s' * (len(cells) > 1)} under {named} columns"
         elif self.separator == "," and before and len(cells) != len(before):
             # An unquoted decimal comma before an empty last cell looks like a trailing separator.
             if self._unended() or not any(cell.strip() for cell in before):
