@@ -1,0 +1,117 @@
+"""Replays many drives on every core. One that fails does not stop the others.
+
+Only this process writes files, so a worker can be stopped at any moment.
+"""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Generator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import closing
+from itertools import islice
+from pathlib import Path
+from typing import TypeAlias
+
+from edge_app.config import Config
+from edge_app.drives.replay import Replayed, replay_in_memory
+from edge_app.drives.results import remove_results, write_results
+from edge_app.drives.search import Job, describe
+from edge_app.errors import SafeGapError
+
+# Below this, starting a worker and loading its model takes longer than the work it would share.
+BYTES_PER_WORKER = 1_000_000
+# Enough to keep a worker busy on short drives; bounded, so that results do not pile up.
+QUEUED_PER_WORKER = 4
+
+Outcome: TypeAlias = Replayed | str  # A failure is one line that names the file.
+Outcomes: TypeAlias = Generator[tuple[Job, Outcome], None, None]
+
+
+def replay_all(jobs: Sequence[Job], config: Config | None, recorded: bool) -> Outcomes:
+    """Yields each drive once its files are written. Closing it stops the workers."""
+    workers = min(_cores(), len(jobs), sum(job.size_bytes for job in jobs) // BYTES_PER_WORKER)
+    outcomes: Outcomes
+    if workers > 1:
+        outcomes = _in_parallel(jobs, config, recorded, workers)
+    else:
+        outcomes = ((job, _attempt(job.path, config, recorded)) for job in jobs)
+    with closing(outcomes):
+        for job, outcome in outcomes:
+            yield job, _store(job, outcome)
+
+
+def _attempt(path: Path, config: Config | None, recorded: bool) -> Outcome:
+    try:
+        return replay_in_memory(path, config, recorded)
+    except SafeGapError as error:
+        return str(error)
+    except OSError as error:
+        return describe(error, path)
+    except Exception as error:
+        return f"{path} could not be replayed ({error!r}); please report this, with the file"
+
+
+def _store(job: Job, outcome: Outcome) -> Outcome:
+    try:
+        if isinstance(outcome, str):
+            remove_results(job.folder)
+        else:
+            write_results(job.folder, outcome.files)
+    except (SafeGapError, OSError) as error:
+        problem = describe(error, job.folder) if isinstance(error, OSError) else error
+        return f"{outcome if isinstance(outcome, str) else job.path}: {problem}"
+    return outcome
+
+
+def _in_parallel(
+    jobs: Sequence[Job], config: Config | None, recorded: bool, workers: int
+) -> Outcomes:
+    waiting = iter(jobs)
+    running: dict[Future[Outcome], Job] = {}
+    others = set(multiprocessing.active_children())
+    # Not a fork: the progress bar and the CNN's runtime have threads.
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start_worker)
+
+    def top_up() -> None:
+        for job in islice(waiting, workers * QUEUED_PER_WORKER - len(running)):
+            running[pool.submit(_attempt, job.path, config, recorded)] = job
+
+    try:
+        # Workers start here and inherit this, so Ctrl-C cannot catch one in its imports.
+        handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+        try:
+            top_up()
+        finally:
+            signal.signal(signal.SIGINT, handler)
+        while running:
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                yield running.pop(future), future.result()
+            top_up()
+    except BrokenProcessPool:
+        raise SafeGapError(
+            "a replay process was killed, perhaps for lack of memory; replay fewer drives at once"
+        ) from None
+    finally:
+        for worker in set(multiprocessing.active_children()) - others if running else ():
+            worker.terminate()
+        pool.shutdown(cancel_futures=True)
+
+
+def _start_worker() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+
+
+def _exit_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+def _cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
