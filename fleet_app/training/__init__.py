@@ -1,0 +1,1 @@
+"""Trains the segment CNN. Only `network` imports TensorFlow."""

@@ -1,0 +1,26 @@
+"""The public datasets that training knows by name: who made each, and on what terms."""
+
+SYNTHETIC = "synthetic"
+UNNAMED = "your drives"
+# Used for scores only, so that no model owes anything to them.
+EVALUATION_ONLY = frozenset({"i24"})
+
+CREDITS = {
+    "hundred-car": (
+        "The 100-Car Naturalistic Driving Study's crashes and near-crashes. Dingus et al. 2006, "
+        "Virginia Tech Transportation Institute, doi:10.15787/VTT1/CEU6RB. CC0 (reported)."
+    ),
+    "openacc": (
+        "OpenACC platoons on the AstaZero track, mostly under adaptive cruise control. Makridis, "
+        "Mattas, Anesiadou and Ciuffo, European Commission JRC, doi:10.2905/JRC.KMH3D00. "
+        "CC BY 4.0 (reported)."
+    ),
+    "ngsim": (
+        "NGSIM I-80 congestion, reconstructed from video. US Federal Highway Administration, "
+        "doi:10.21949/1504477. CC BY-SA (reported)."
+    ),
+    "i24": (
+        "Nashville commutes on I-24, from the car's own radar. CIRCLES consortium, "
+        "doi:10.5281/zenodo.6366761. Scored only: never trained or tuned on."
+    ),
+}
