@@ -1,0 +1,199 @@
+import json
+import shutil
+import subprocess
+import sys
+from hashlib import sha256
+from math import inf, nan
+
+import pytest
+from ai_edge_litert.interpreter import Interpreter
+from msgspec.structs import replace
+
+from edge_app.config import Config, ModelConfig
+from edge_app.core.engine import run_drive
+from edge_app.core.outputs import Row, Segment
+from edge_app.core.samples import Gap, Signal, Speed, Start
+from edge_app.core.settings import Rules
+from edge_app.core.units import SECOND_NS
+from edge_app.errors import SafeGapError
+from edge_app.model import MANIFEST_FILE, MODEL_FILE, load_model, shipped_model_dir
+
+LEAD_IN_S = 40  # Warms up the steering score, and is a whole number of every segment below.
+NOT_FITTED = object()
+
+
+@pytest.fixture(scope="module")
+def model():
+    return load_model(Config())
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return shutil.copytree(shipped_model_dir(), tmp_path / "model")
+
+
+def drive(model, segment_s=2, *, kmh, gains_kmh=0, gap_m=None, limit_kmh=None, swerve_dps=None):
+    """The rows and the segment that follow a lead-in at a steady speed."""
+    samples = []
+    for time_s in range(LEAD_IN_S + segment_s + 1):
+        t_ns, into_s = time_s * SECOND_NS, max(0, time_s - LEAD_IN_S)
+        samples.append(Speed(t_ns, "file", kmh + gains_kmh * into_s))
+        if swerve_dps is not None:
+            samples.append(Signal(t_ns, "yaw_rate_dps", swerve_dps if into_s else 0.0))
+        if gap_m is not NOT_FITTED:
+            samples.append(Gap(t_ns, "file", gap_m))
+    config = Config(Rules(speed_limit_kmh=limit_kmh, segment_s=segment_s))
+    outputs = list(run_drive(Start(0), samples, config, model.classify))
+    rows = [output for output in outputs if isinstance(output, Row)]
+    return rows[-segment_s:], [output for output in outputs if isinstance(output, Segment)][-1]
+
+
+def refusal(folder):
+    with pytest.raises(SafeGapError) as caught:
+        load_model(Config(model=ModelConfig(str(folder))))
+    assert "\n" not in str(caught.value)
+    return str(caught.value)
+
+
+def edit_manifest(folder, **changes):
+    path = folder / MANIFEST_FILE
+    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+
+
+def test_the_shipped_model_holds_only_integer_tensors():
+    interpreter = Interpreter(str(shipped_model_dir() / MODEL_FILE))
+    ends = interpreter.get_input_details() + interpreter.get_output_details()
+
+    assert [end["dtype"].__name__ for end in ends] == ["int8", "int8"]
+    assert {t["dtype"].__name__ for t in interpreter.get_tensor_details()} <= {"int8", "int32"}
+
+
+def test_the_shipped_model_learnt_only_from_data_that_may_train_it():
+    data = json.loads((shipped_model_dir() / MANIFEST_FILE).read_text())["data"]
+
+    learnt_from = {part["dataset"] for part in data if part["split"] in ("train", "validation")}
+
+    assert learnt_from == {"hundred-car", "ngsim", "openacc", "synthetic"}
+
+
+@pytest.mark.parametrize("segment_s", [1, 2, 5, 10])
+@pytest.mark.parametrize(
+    ("aggressive", "scene"),
+    [
+        pytest.param(True, {"kmh": 95, "limit_kmh": 80}, id="speeding"),
+        pytest.param(True, {"kmh": 40, "limit_kmh": 30, "gap_m": NOT_FITTED}, id="speeding, blind"),
+        pytest.param(True, {"kmh": 90, "gap_m": 12.0}, id="tailgating"),
+        pytest.param(True, {"kmh": 10, "gains_kmh": 16}, id="harsh acceleration"),
+        pytest.param(True, {"kmh": 220, "gains_kmh": -22}, id="harsh braking"),
+        pytest.param(True, {"kmh": 50, "swerve_dps": 15.0}, id="swerve left"),
+        pytest.param(True, {"kmh": 50, "swerve_dps": -15.0}, id="swerve right"),
+        pytest.param(False, {"kmh": 130}, id="empty road"),
+        pytest.param(False, {"kmh": 80, "limit_kmh": 80}, id="at the limit"),
+        pytest.param(False, {"kmh": 90, "gap_m": 38.0}, id="following well back"),
+        pytest.param(False, {"kmh": 10, "gap_m": 1.5}, id="crawl"),
+        pytest.param(False, {"kmh": 0, "gap_m": 1.0}, id="standstill"),
+        pytest.param(False, {"kmh": 150, "gains_kmh": -14}, id="firm braking"),
+        pytest.param(False, {"kmh": 50, "swerve_dps": 0.0}, id="straight with a gyro"),
+        pytest.param(False, {"kmh": 50, "gap_m": NOT_FITTED}, id="speed alone"),
+    ],
+)
+def test_the_shipped_model_agrees_with_the_rules_on_clear_cases(
+    model, segment_s, aggressive, scene
+):
+    _, segment = drive(model, segment_s, **scene)
+
+    assert segment.aggressive is aggressive
+    assert segment.cnn_probability == pytest.approx(float(aggressive), abs=0.2)
+
+
+@pytest.mark.parametrize("bad", [nan, inf, -inf])
+def test_a_reading_that_is_no_number_hides_no_other_rule(model, bad):
+    broken = dict.fromkeys(("accel_mps2", "steering_z", "gap_m", "headway_s"), bad)
+    speeding, _ = drive(model, kmh=95, limit_kmh=80)
+    lawful, _ = drive(model, kmh=70, limit_kmh=80)
+
+    assert model.classify([replace(row, **broken) for row in speeding]) > 0.8
+    assert model.classify([replace(row, **broken) for row in lawful]) < 0.2
+
+
+@pytest.mark.parametrize(
+    ("aggressive", "scene"),
+    [
+        (True, {"kmh": 2500, "limit_kmh": 80}),
+        (True, {"kmh": 0, "gains_kmh": 400}),
+        (True, {"kmh": 900, "gains_kmh": -400}),
+        (True, {"kmh": 50, "swerve_dps": 5000.0}),
+        (False, {"kmh": 50, "gap_m": 5000.0, "limit_kmh": 1300}),
+    ],
+)
+def test_ten_times_the_range_saturates_and_does_not_wrap(model, aggressive, scene):
+    _, segment = drive(model, **scene)
+
+    assert segment.cnn_probability == pytest.approx(float(aggressive), abs=0.2)
+
+
+def test_loading_and_classifying_print_nothing():
+    code = (
+        "from edge_app.config import Config; from edge_app.model import load_model; import sys\n"
+        "assert not {'numpy', 'ai_edge_litert'} & set(sys.modules)\n"
+        "load_model(Config()).classify([])"
+    )
+
+    result = subprocess.run([sys.executable, "-c", code], capture_output=True, check=False)
+
+    assert (result.returncode, result.stdout, result.stderr) == (0, b"", b"")
+
+
+def test_other_label_thresholds_are_noted_but_a_speed_limit_is_not():
+    assert load_model(Config(Rules(speed_limit_kmh=50, segment_s=5))).notes == []
+
+    (note,) = load_model(Config(Rules(accel_mps2=2.5))).notes
+
+    assert "rules.accel_mps2 = 3.5, not 2.5" in note
+
+
+@pytest.mark.parametrize("name", [MODEL_FILE, MANIFEST_FILE])
+def test_a_missing_file_is_named(folder, name):
+    (folder / name).unlink()
+
+    assert f"cannot read {folder / name}" in refusal(folder)
+
+
+def test_a_model_cut_short_is_refused(folder):
+    (folder / MODEL_FILE).write_bytes((folder / MODEL_FILE).read_bytes()[:-1])
+
+    assert "hash" in refusal(folder)
+
+
+def test_a_file_that_is_no_model_is_refused_though_its_hash_matches(folder):
+    (folder / MODEL_FILE).write_bytes(b"not a model")
+    edit_manifest(folder, sha256=sha256(b"not a model").hexdigest())
+
+    assert "cannot run the model" in refusal(folder)
+
+
+def test_a_model_for_other_scaling_is_refused(folder):
+    schema = json.loads((folder / MANIFEST_FILE).read_text())["features"]
+    schema["signals"][0]["centre"] += 1
+    edit_manifest(folder, features=schema)
+
+    assert "feature schema" in refusal(folder)
+
+
+def test_another_manifest_version_is_refused(folder):
+    (folder / MANIFEST_FILE).write_text('{"format_version": 2}')
+
+    assert "format version 2" in refusal(folder)
+
+
+@pytest.mark.parametrize("content", [b"", b"[]", b'{"\xff": 1}', b'{"format_version": 1}'])
+def test_a_damaged_manifest_is_refused(folder, content):
+    (folder / MANIFEST_FILE).write_bytes(content)
+
+    assert "damaged" in refusal(folder)
+
+
+def test_a_runtime_that_will_not_import_is_one_line(folder, monkeypatch):
+    monkeypatch.setitem(sys.modules, "ai_edge_litert.interpreter", None)
+
+    assert "ai_edge_litert cannot run" in refusal(folder)
