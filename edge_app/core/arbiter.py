@@ -38,6 +38,9 @@ class Arbiter:
             if not self._open.get(concern):
                 self._consider(t_ns, concern)
 
+    def follows_collision_warning(self, t_ns: int) -> bool:
+        return self._collision_ns is not None and t_ns - self._collision_ns < AFTER_COLLISION_NS
+
     def _consider(self, t_ns: int, concern: Concern) -> None:
         """An alert that was held back still sounds if it outlasts the cause."""
         kind, was_held = concern.kind, concern in self._open
@@ -60,6 +63,6 @@ class Arbiter:
             return "the same alert has just sounded"
         if urgent:
             return None
-        if self._collision_ns is not None and t_ns - self._collision_ns < AFTER_COLLISION_NS:
+        if self.follows_collision_warning(t_ns):
             return "a collision warning comes first"
         return f"the {self.sound} alert is sounding" if self.sound else None

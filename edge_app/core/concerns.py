@@ -31,6 +31,7 @@ class Concern:
     reason: str
     silent_because: str | None = None
     imminent: bool = False
+    lit: bool = True
 
 
 class Episode:
@@ -65,12 +66,12 @@ class CollisionWatch:
         self._episode = Episode(100 * MILLISECOND_NS, 700 * MILLISECOND_NS)
 
     def update(self, t_ns: int, lead: Track | None, speed_kmh: float | None) -> Concern | None:
-        # A track that is coasting on no readings may keep a warning up, but not start one.
         ttc_s = self._ttc_s(lead, speed_kmh) if lead else None
         episode = self._episode
         if ttc_s is None or lead is None or ttc_s >= self._warning_ttc_s:
             episode.begins(t_ns, False)
             return episode.concern
+        # A track that is coasting on no readings may keep a warning up, but not start one.
         if episode.begins(t_ns if episode.concern else lead.seen_ns, True):
             episode.concern = Concern(
                 "collision",
@@ -142,7 +143,7 @@ class AggressionWatch:
         self._lit_until_s = 0
         self.concern: Concern | None = None
 
-    def add_row(self, row: Row) -> None:
+    def add_row(self, row: Row, after_collision_warning: bool) -> None:
         if row.time_s >= self._lit_until_s:
             self.concern = None
         direction = 1 if row.harsh_accel else -1 if row.harsh_brake else 0
@@ -150,16 +151,17 @@ class AggressionWatch:
         self._direction = direction
         if not is_new:
             return
+        what = "acceleration" if row.harsh_accel else "braking"
+        concern = self._raise(row.time_s, f"harsh {what} of {abs(row.accel_mps2 or 0):.1f} m/s2")
+        if after_collision_warning:
+            concern.silent_because, concern.lit = "it answers a collision warning", False
+            return
         recent = self._manoeuvres_s
         recent.append(row.time_s)
         while row.time_s - recent[0] > MANOEUVRE_WINDOW_S:
             recent.popleft()
-        what = "acceleration" if row.harsh_accel else "braking"
-        self._raise(
-            row.time_s,
-            f"harsh {what} of {abs(row.accel_mps2 or 0):.1f} m/s2",
-            None if len(recent) >= self._needed else "not yet a habit in this minute",
-        )
+        if len(recent) < self._needed:
+            concern.silent_because = "not yet a habit in this minute"
 
     def add_segment(self, segment: Segment) -> None:
         probability = segment.cnn_probability
@@ -170,12 +172,10 @@ class AggressionWatch:
         ):
             self._run_reported = True
             judge = "rules" if probability is None else "CNN"
-            self._raise(
-                segment.end_s,
-                f"a whole minute of aggressive driving, by the {judge}",
-                "shown by the lights only",
-            )
+            reason = f"a whole minute of aggressive driving, by the {judge}"
+            self._raise(segment.end_s, reason).silent_because = "shown by the lights only"
 
-    def _raise(self, time_s: int, reason: str, silent_because: str | None) -> None:
-        self.concern = Concern("aggressive", reason, silent_because)
+    def _raise(self, time_s: int, reason: str) -> Concern:
+        self.concern = Concern("aggressive", reason)
         self._lit_until_s = time_s + MANOEUVRE_LIGHT_S
+        return self.concern

@@ -36,7 +36,7 @@ class Engine:
 
     def __init__(self, start: Start, settings: Settings, classify: Classifier | None) -> None:
         self._settings = settings
-        self._start_ns = self._now_ns = self._second_ends_ns = start.t_ns
+        self.start_ns = self._now_ns = self._second_ends_ns = start.t_ns
         self._outputs: list[Output] = []
         self.readings = Readings(settings.rules)
         self.health = SensorHealth(start.sensors, self._outputs)
@@ -79,7 +79,7 @@ class Engine:
         t_ns = self._now_ns
         if t_ns == self._second_ends_ns:
             self._close_second()
-        duration_s = (t_ns - self._start_ns) / SECOND_NS
+        duration_s = (t_ns - self.start_ns) / SECOND_NS
         if duration_s > self._zones.start_s:
             self._outputs.append(self._zones.close(t_ns, duration_s))
         self._arbiter.update(t_ns, [])
@@ -112,7 +112,7 @@ class Engine:
         speed_kmh = self.readings.speed_kmh(t_ns)
         gap = self.readings.gap(t_ns, speed_kmh)
         if gap is not None and gap is newest and gap.gap_m is not None:
-            self._tracker.update(t_ns, gap.gap_m, gap.ttl_ns)
+            self._tracker.update(gap.t_ns, gap.gap_m, gap.ttl_ns)
         self._zones.add(gap, speed_kmh)
         self._warn(t_ns, gap, speed_kmh)
 
@@ -145,14 +145,14 @@ class Engine:
     def _close_second(self) -> None:
         t_ns = self._now_ns = self._second_ends_ns
         self._second_ends_ns += SECOND_NS
-        time_s = (t_ns - self._start_ns) // SECOND_NS
+        time_s = (t_ns - self.start_ns) // SECOND_NS
         if time_s == 0:
             self._rows.begin(t_ns)
             return
         row = self._rows.label(t_ns, time_s)
         self._outputs.append(row)
         self._forecast(row)
-        self._aggression.add_row(row)
+        self._aggression.add_row(row, self._arbiter.follows_collision_warning(t_ns))
         if segment := self._segments.add(row):
             self._outputs.append(segment)
             self._aggression.add_segment(segment)
@@ -185,7 +185,7 @@ class Engine:
         ]
         self._arbiter.update(t_ns, concerns)
         road = self._light.update(t_ns, road_light(gap, headway_s, speed_kmh, self._settings))
-        light: Light = concerns[0].kind if concerns else road
+        light: Light = concerns[0].kind if concerns and concerns[0].lit else road
         if road in ("red", "blind") and light in ("speeding", "aggressive"):
             light = road  # An amber reminder must not hide danger ahead, or that we cannot see.
         shown, sound, fault = self.display, self._arbiter.sound, self.health.any_fault

@@ -3,13 +3,15 @@
 from edge_app.core.outputs import Health, Output
 from edge_app.core.samples import Source
 
+NOT_HEARD_YET = "starting"
+
 
 class SensorHealth:
     def __init__(self, sensors: tuple[Source, ...], outputs: list[Output]) -> None:
         self._outputs = outputs
         self._good_until_ns: dict[Source, int] = {}
         self._problems: dict[Source, str] = {}
-        self.states = {source: Health(0, source, False, "starting") for source in sensors}
+        self.states = {source: Health(0, source, False, "") for source in sensors}
         self.any_fault = bool(sensors)
 
     def heard(self, source: Source, until_ns: int) -> None:
@@ -29,7 +31,7 @@ class SensorHealth:
         for source, state in self.states.items():
             until_ns = self._good_until_ns.get(source)
             ok = until_ns is not None and t_ns <= until_ns
-            silence = state.detail if until_ns is None else "no readings"
+            silence = NOT_HEARD_YET if until_ns is None else "no readings"
             detail = "" if ok else self._problems.get(source, silence)
             if (ok, detail) != (state.ok, state.detail):
                 self.states[source] = Health(t_ns, source, ok, detail)

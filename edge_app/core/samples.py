@@ -88,6 +88,7 @@ class Camera(Record, frozen=True):
 
     headway_s: float | None = None
     headway_level: int = 0
+    headway_repeats: bool = False
     collision: bool = False
     pedestrian_collision: bool = False
     pedestrian_in_zone: bool = False

@@ -1,0 +1,102 @@
+"""Polls speed through python-obd. Runs only in a process of its own: python-obd is GPL, and it
+can block for minutes, which only killing the process ends.
+"""
+
+import logging
+import os
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import obd
+
+from edge_app.config import ObdConfig
+from edge_app.core.samples import Note, Sample, Speed
+from edge_app.core.units import MILLISECOND_NS, SECOND_NS
+from edge_app.sensors.device import DeviceError
+from edge_app.sensors.elm327 import SPEED_REQUEST, decode_speeds_kmh
+
+SPEED_TTL_NS = 900 * MILLISECOND_NS  # A K-line car manages about four replies a second.
+RESET_AFTER_NS = 3 * SECOND_NS
+RETRY_PERIOD_S = 0.25
+COUNT_DIGIT_TRIES = 3
+J1850_PROTOCOLS = ("1", "2")
+J1850_MAX_RATE_HZ = 10
+
+
+def read(config: ObdConfig) -> Iterator[list[Sample]]:
+    connection = _connect(config)
+    poller = SpeedPoller(connection)
+    is_j1850 = connection.protocol_id() in J1850_PROTOCOLS
+    period_s = 1 / min(config.max_rate_hz, J1850_MAX_RATE_HZ if is_j1850 else config.max_rate_hz)
+    answered_ns = time.monotonic_ns()
+    while True:
+        asked_ns = time.monotonic_ns()
+        speed_kmh = poller.poll()
+        now_ns = time.monotonic_ns()
+        if speed_kmh is not None:
+            answered_ns = now_ns
+            # The car was read somewhere in between, so a slow reply arrives already old.
+            yield [Speed((asked_ns + now_ns) // 2, "obd", float(speed_kmh), SPEED_TTL_NS)]
+        elif not connection.is_connected():
+            raise DeviceError(f"{config.port}: the adapter has gone")
+        elif now_ns - answered_ns > RESET_AFTER_NS:
+            raise DeviceError("the car gives no speed")  # Reconnecting resets the adapter.
+        else:
+            yield [Note(now_ns, "obd", "the car gives no speed")]
+        pause_s = RETRY_PERIOD_S if speed_kmh is None else period_s
+        time.sleep(max(0.0, pause_s - (time.monotonic_ns() - asked_ns) / SECOND_NS))
+
+
+def _connect(config: ObdConfig) -> Any:
+    obd.logger.setLevel(logging.CRITICAL + 1)
+    if not os.access(config.port, os.R_OK | os.W_OK):  # python-obd would hide the reason.
+        os.close(os.open(config.port, os.O_RDWR))
+    # Always a named port: without one, python-obd writes to every serial port it finds.
+    connection = obd.OBD(config.port, config.baud, config.protocol, fast=False)
+    if connection.status() == obd.OBDStatus.NOT_CONNECTED:
+        raise DeviceError(f"{config.port}: no ELM327 answers")
+    if not connection.is_connected():
+        raise DeviceError("the adapter answers but the car does not; is the ignition on?")
+    # python-obd takes a frame that arrives twice for a broken multi-frame reply, and drops both.
+    protocol = connection.interface._ELM327__protocol
+    parse_message = protocol.parse_message
+
+    def parse_without_repeats(message: Any) -> bool:
+        message.frames = list({frame.raw: frame for frame in message.frames}.values())
+        return bool(parse_message(message))
+
+    protocol.parse_message = parse_without_repeats
+    return connection
+
+
+class SpeedPoller:
+    """Adds the count of replies to the request, where the adapter takes it.
+
+    The adapter then answers at once, instead of waiting up to 200 ms for more ECUs.
+    """
+
+    def __init__(self, connection: Any) -> None:
+        self._connection = connection
+        self._plain = self._command(b"")
+        self._counted: Any = None
+        self._tries_left = COUNT_DIGIT_TRIES
+
+    def poll(self) -> int | None:
+        response = self._connection.query(self._counted or self._plain, force=True)
+        speeds_kmh: list[int] = response.value or []
+        if self._counted is None:
+            ecus = sum(message.parsed() for message in response.messages)
+            if speeds_kmh and self._tries_left:
+                self._counted = self._command(b"%X" % min(ecus, 15))
+        elif speeds_kmh:
+            self._tries_left = COUNT_DIGIT_TRIES
+        else:
+            self._counted = None
+            self._tries_left -= 1
+        return speeds_kmh[0] if speeds_kmh else None
+
+    @staticmethod
+    def _command(count: bytes) -> Any:
+        # A length of 0 stops python-obd from padding the reply.
+        return obd.OBDCommand("SPEED", "Vehicle speed", SPEED_REQUEST + count, 0, decode_speeds_kmh)
