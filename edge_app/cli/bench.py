@@ -1,0 +1,31 @@
+"""`safegap bench`."""
+
+from pathlib import Path
+
+import click
+
+
+@click.command()
+@click.argument("drives", nargs=-1, type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option(
+    "--frames",
+    type=click.IntRange(100, 100_000),
+    default=3000,
+    show_default=True,
+    help="Range frames to time, at 100 a second.",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON.")
+def bench(drives: tuple[Path, ...], frames: int, as_json: bool) -> None:
+    """Measure latency, CPU, memory and replay speed on this machine.
+
+    It takes about a minute, and needs a quiet machine. Any DRIVES are timed in replay as well.
+    """
+    import msgspec
+
+    from edge_app.bench.report import measure, print_figures
+
+    figures = measure(frames, drives)
+    if as_json:
+        click.echo(msgspec.json.format(msgspec.json.encode(figures)))
+    else:
+        print_figures(figures)

@@ -1,0 +1,60 @@
+"""A Mobileye's standard output, behind a serial-line (slcan) CAN adapter.
+
+It reports headway and speed. It raises no warnings of its own, so any that sound are the unit's.
+"""
+
+from pathlib import Path
+
+from edge_app.core.readings import CAMERA_REACH_M
+from edge_app.core.zones import time_headway_s
+from edge_app.sensors.mobileye import DBC, LONGEST_HEADWAY_DS
+from edge_app.sim.stage import SerialLine, Stage
+
+RATE_HZ = 15
+
+
+class MobileyeEmulator:
+    def __init__(self, stage: Stage, link: Path) -> None:
+        self._stage = stage
+        self.line = SerialLine(stage, link, self._on_bytes)
+        self._typed = b""
+        self.is_open = False
+        self.frames_from_host = 0
+        stage.every(1 / RATE_HZ, self._report)
+
+    def close(self) -> None:
+        self.line.close()
+
+    def _on_bytes(self, data: bytes) -> None:
+        *commands, self._typed = (self._typed + data)[-256:].split(b"\r")
+        for command in commands:
+            if command in (b"O", b"L", b"C"):
+                self.is_open = command != b"C"
+            self.frames_from_host += command[:1] in (b"t", b"T", b"r", b"R")
+            self.line.write(b"\r")
+
+    def _report(self) -> None:
+        world, time_s = self._stage.world, self._stage.time_s
+        speed_kmh, gap_m = world.speed_kmh(time_s), world.gap_m(time_s)
+        headway_s = time_headway_s(gap_m, speed_kmh) if gap_m and gap_m < CAMERA_REACH_M else None
+        self.send(
+            "CarInfo",
+            brake=round(world.value("brake", time_s) or 0),
+            speed_available=speed_kmh is not None,
+            speed_kmh=min(255, round(speed_kmh or 0)),
+        )
+        self.send(
+            "Display",
+            no_error=1,
+            failsafe=not world.sees_ahead(time_s),
+            stopped=speed_kmh == 0,
+            headway_valid=headway_s is not None,
+            headway_ds=min(LONGEST_HEADWAY_DS, round(10 * (headway_s or 0))),
+            headway_level=0 if headway_s is None else 1 if headway_s > 0.6 else 2,
+        )
+
+    def send(self, name: str, **signals: float) -> None:
+        message = DBC.get_message_by_name(name)
+        data = message.encode({signal.name: 0 for signal in message.signals} | signals)
+        if self.is_open:
+            self.line.write(f"t{message.frame_id:03X}{len(data)}{data.hex().upper()}\r".encode())

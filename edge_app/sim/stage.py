@@ -1,0 +1,94 @@
+"""What the emulators share: one loop for their timers and ports, and the drive's clock."""
+
+import heapq
+import os
+import select
+import time
+import tty
+from collections.abc import Callable
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+
+from edge_app.sim.world import World
+
+
+class Stage:
+    """The drive stands at its first moment until `play` is called."""
+
+    def __init__(self, world: World) -> None:
+        self.world = world
+        self._timers: list[tuple[float, int, Callable[[], None]]] = []
+        self._order = count()
+        self._readers: dict[int, Callable[[], object]] = {}
+        self._played_from_s: float | None = None
+
+    def play(self) -> None:
+        self._played_from_s = time.monotonic()
+
+    @property
+    def is_playing(self) -> bool:
+        return self._played_from_s is not None
+
+    @property
+    def time_s(self) -> float:
+        if self._played_from_s is None:
+            return 0.0
+        return min(time.monotonic() - self._played_from_s, self.world.duration_s)
+
+    def after(self, delay_s: float, action: Callable[[], None]) -> None:
+        heapq.heappush(self._timers, (time.monotonic() + delay_s, next(self._order), action))
+
+    def every(self, period_s: float, action: Callable[[], None]) -> None:
+        due_s = time.monotonic()
+
+        def repeat() -> None:
+            nonlocal due_s
+            due_s = max(due_s + period_s, time.monotonic())
+            heapq.heappush(self._timers, (due_s, next(self._order), repeat))
+            action()
+
+        self.after(0, repeat)
+
+    def watch(self, fd: int, on_readable: Callable[[], object]) -> None:
+        self._readers[fd] = on_readable
+
+    def unwatch(self, fd: int) -> None:
+        del self._readers[fd]
+
+    def run_until(self, done: Callable[[], bool]) -> None:
+        while not done():
+            wait_s = min(0.05, self._timers[0][0] - time.monotonic()) if self._timers else 0.05
+            for fd in select.select(list(self._readers), [], [], max(0.0, wait_s))[0]:
+                if on_readable := self._readers.get(fd):
+                    on_readable()
+            while self._timers and self._timers[0][0] <= time.monotonic():
+                heapq.heappop(self._timers)[2]()
+
+    def run_for(self, duration_s: float) -> None:
+        end_s = time.monotonic() + duration_s
+        self.run_until(lambda: time.monotonic() >= end_s)
+
+
+class SerialLine:
+    """The device's end of a pseudo-terminal. The host opens `link`."""
+
+    def __init__(self, stage: Stage, link: Path, on_bytes: Callable[[bytes], None]) -> None:
+        self._stage = stage
+        self.link = link
+        self._fd, self._host_end = os.openpty()
+        tty.setraw(self._host_end)
+        os.set_blocking(self._fd, False)
+        link.unlink(missing_ok=True)
+        link.symlink_to(os.ttyname(self._host_end))
+        stage.watch(self._fd, lambda: on_bytes(os.read(self._fd, 4096)))
+
+    def write(self, data: bytes) -> None:
+        with suppress(BlockingIOError):  # As on a wire, what nobody reads is lost.
+            os.write(self._fd, data)
+
+    def close(self) -> None:
+        self.link.unlink(missing_ok=True)
+        self._stage.unwatch(self._fd)
+        os.close(self._fd)
+        os.close(self._host_end)

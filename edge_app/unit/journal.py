@@ -1,0 +1,83 @@
+"""What the daemon prints: a line for each event, or JSON lines for a program such as the demo."""
+
+import sys
+from collections.abc import Iterable
+from typing import TypeAlias
+
+import msgspec
+
+from edge_app.config import Config
+from edge_app.core.engine import Engine
+from edge_app.core.health import NOT_HEARD_YET
+from edge_app.core.outputs import Alert, AlertKind, Health, Light, Output, Summary
+from edge_app.core.samples import Record
+from edge_app.core.units import SECOND_NS
+from edge_app.core.zones import intervention_level, time_headway_s
+from edge_app.unit.background_writer import BackgroundWriter
+from edge_app.unit.pins import PinName
+
+
+class Snapshot(Record, frozen=True):
+    """The unit at one moment, for a live view."""
+
+    time_s: float
+    speed_kmh: float | None
+    speed_limit_kmh: float | None
+    gap_m: float | None
+    gap_source: str | None  # None: blind.
+    headway_s: float | None
+    level: int | None
+    light: Light
+    sound: AlertKind | None
+    pins: dict[PinName, bool]
+
+
+Event: TypeAlias = Output | Snapshot
+
+
+def take_snapshot(engine: Engine, config: Config, pins: dict[PinName, bool], t_ns: int) -> Snapshot:
+    speed_kmh = engine.readings.speed_kmh(t_ns)
+    gap = engine.readings.gap(t_ns, speed_kmh)
+    gap_m = gap.gap_m if gap else None
+    return Snapshot(
+        t_ns,
+        (t_ns - engine.start_ns) / SECOND_NS,
+        speed_kmh,
+        engine.readings.speed_limit_kmh(t_ns),
+        gap_m,
+        gap.source if gap else None,
+        time_headway_s(gap_m, speed_kmh),
+        intervention_level(gap, speed_kmh, config),
+        engine.display.light,
+        engine.display.sound,
+        pins,
+    )
+
+
+def describe(event: Event) -> str | None:
+    """The events that are worth a line, in words."""
+    if isinstance(event, Alert):
+        return f"{event.kind} {'ALERT' if event.sounded else 'noted'}: {event.reason}"
+    if isinstance(event, Health) and event.detail != NOT_HEARD_YET:
+        return f"sensor {event.source}: {'ok' if event.ok else event.detail}"
+    if isinstance(event, Summary):
+        sounded = sum(event.alerts_sounded.values())
+        return f"trip ended: {event.distance_km:.2f} km, alerts sounded: {sounded}"
+    return None
+
+
+class Journal:
+    def __init__(self, as_json: bool) -> None:
+        self.as_json = as_json
+        self._stdout = BackgroundWriter(sys.stdout.fileno())
+
+    def report(self, events: Iterable[Event], start_ns: int) -> None:
+        for event in events:
+            if self.as_json:
+                self._stdout.write_line(msgspec.json.encode(event).decode())
+            elif line := describe(event):
+                self._stdout.write_line(f"{(event.t_ns - start_ns) / SECOND_NS:7.1f} s  {line}")
+        self._stdout.flush()
+
+    def close(self) -> None:
+        self._stdout.close()
