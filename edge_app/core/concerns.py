@@ -75,7 +75,7 @@ class CollisionWatch:
         if episode.begins(t_ns if episode.concern else lead.seen_ns, True):
             episode.concern = Concern(
                 "collision",
-                f"{ttc_s:.1f} s from a collision: {lead.gap_m:.1f} m ahead, "
+                f"impact in {ttc_s:.1f} s: {lead.gap_m:.0f} m ahead, "
                 f"closing at {-lead.rate_mps * KMH_PER_MPS:.0f} km/h",
             )
         if episode.concern and ttc_s < IMMINENT_TTC_S:

@@ -38,11 +38,6 @@ def _quietly() -> Iterator[None]:
         os.close(stderr)
 
 
-# TensorFlow 2.22 declares that it takes numpy 1, imports with it, and then crashes the process.
-if np.__version__.startswith("1."):
-    raise SafeGapError(
-        f"training needs numpy 2, not {np.__version__}; run pip install --upgrade numpy"
-    )
 os.environ["KERAS_BACKEND"] = "tensorflow"
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 try:
