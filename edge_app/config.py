@@ -19,6 +19,11 @@ PATH_KEYS = [
     ("obd", "port"),
     ("range", "port"),
     ("imu", "bus"),
+    ("steering_imu", "bus"),
+    ("gps", "port"),
+    ("map", "file"),
+    ("power", "ignition_file"),
+    ("power", "off_request"),
     ("log", "dir"),
     ("model", "dir"),
     ("outputs", "trace"),
@@ -44,6 +49,19 @@ class RangeConfig(Section, frozen=True):
 class ImuConfig(Section, frozen=True):
     bus: Text = "/dev/i2c-1"
     address: Literal[0x68, 0x69] = 0x68
+
+
+class SteeringImuConfig(ImuConfig, frozen=True):
+    address: Literal[0x68, 0x69] = 0x69
+
+
+class GpsConfig(Section, frozen=True):
+    port: Text = "/dev/ttyACM0"
+    baud: Annotated[int, Meta(gt=0)] = 9600
+
+
+class MapConfig(Section, frozen=True):
+    file: Text
 
 
 class MobileyeConfig(Section, frozen=True):
@@ -77,7 +95,10 @@ class Config(Settings, frozen=True):
     obd: ObdConfig | None = None
     range: RangeConfig | None = None
     imu: ImuConfig | None = None
+    steering_imu: SteeringImuConfig | None = None
     mobileye: MobileyeConfig | None = None
+    gps: GpsConfig | None = None
+    map: MapConfig | None = None
     log: LogConfig = LogConfig()
     model: ModelConfig = ModelConfig()
     outputs: OutputsConfig = OutputsConfig()

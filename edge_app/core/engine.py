@@ -9,7 +9,7 @@ from edge_app.core.health import SensorHealth
 from edge_app.core.kinematics import headway_forecast_s
 from edge_app.core.labels import Classifier, RowLabeller, SegmentLabeller, ZoneLabeller
 from edge_app.core.lights import SteadyLight, road_light
-from edge_app.core.motion import MotionEstimator
+from edge_app.core.motion import Motion
 from edge_app.core.outputs import Display, Forecast, Light, Output, Row
 from edge_app.core.readings import Readings, camera_problem
 from edge_app.core.samples import (
@@ -41,7 +41,7 @@ class Engine:
         self.readings = Readings(settings.rules)
         self.health = SensorHealth(start.sensors, self._outputs)
         self.display = Display(start.t_ns, "blind", None, False)
-        self._motion = MotionEstimator()
+        self._motion = Motion(start.calibration.mounting, settings.events, self._outputs)
         self._tracker = Tracker()
         self._rows = RowLabeller(settings, self.readings)
         self._segments = SegmentLabeller(settings.rules.segment_s, classify)
@@ -83,6 +83,7 @@ class Engine:
         if duration_s > self._zones.start_s:
             self._outputs.append(self._zones.close(t_ns, duration_s))
         self._arbiter.update(t_ns, [])
+        self._motion.finish(t_ns)
         return [*self._take_outputs(), self._totals.summary(t_ns, duration_s)]
 
     def _take_outputs(self) -> list[Output]:
@@ -122,14 +123,16 @@ class Engine:
             self.health.heard(speed.source, speed.t_ns + speed.ttl_ns)
         if self.readings.speed(self._now_ns) is speed:
             self._totals.add_speed(speed)
+            self._motion.on_speed(speed)
 
     def _on_signal(self, signal: Signal) -> None:
         self.readings.signals[signal.name] = signal
+        self._motion.on_signal(signal)
 
     def _on_imu(self, burst: ImuBurst) -> None:
         self.health.heard(burst.source, burst.t_ns + DEFAULT_TTL_NS)
-        for signal in self._motion.update(burst, self.readings.speed_kmh(self._now_ns)):
-            self._on_signal(signal)
+        for signal in self._motion.on_burst(burst):
+            self.readings.signals[signal.name] = signal
 
     def _on_note(self, note: Note) -> None:
         self.health.explain(note.source, note.text)
@@ -158,6 +161,7 @@ class Engine:
             self._aggression.add_segment(segment)
         if time_s % self._settings.zones.interval_s == 0:
             self._outputs.append(self._zones.close(t_ns, float(time_s)))
+        self._motion.on_second(t_ns)
         self._review(t_ns)
         self._totals.add_row(row, self.health.states.values())
 

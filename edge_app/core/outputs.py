@@ -2,6 +2,7 @@
 
 from typing import Literal, TypeAlias
 
+from edge_app.core.calibration import Calibration
 from edge_app.core.samples import Record, Source
 
 # Most urgent first.
@@ -52,6 +53,23 @@ class Forecast(Record, frozen=True):
     headway_in_2s: float
 
 
+class HarshEvent(Record, frozen=True):
+    """A harsh manoeuvre, put out when it is over."""
+
+    start_ns: int
+    end_ns: int
+    kind: Literal["acceleration", "braking", "cornering"]
+    level: Literal["low", "medium", "high"]
+    peak_mps2: float
+    measured_by: Literal["imu", "speed"]
+
+
+class Calibrated(Record, frozen=True):
+    """The next trip should start with this."""
+
+    calibration: Calibration
+
+
 class Alert(Record, frozen=True):
     kind: AlertKind
     sounded: bool
@@ -90,5 +108,15 @@ class Summary(Record, frozen=True):
 
 
 Output: TypeAlias = (
-    Row | Segment | ZoneInterval | Forecast | Alert | AlertEnd | Display | Health | Summary
+    Row
+    | Segment
+    | ZoneInterval
+    | Forecast
+    | HarshEvent
+    | Calibrated
+    | Alert
+    | AlertEnd
+    | Display
+    | Health
+    | Summary
 )

@@ -9,10 +9,21 @@ from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
+from edge_app.core.calibration import Calibration
 from edge_app.core.units import MILLISECOND_NS
 
 Source: TypeAlias = Literal[
-    "obd", "lidar", "ultrasonic_a", "ultrasonic_b", "mobileye", "imu", "file"
+    "obd",
+    "lidar",
+    "ultrasonic_a",
+    "ultrasonic_b",
+    "mobileye",
+    "imu",
+    "steering_imu",
+    "gps",
+    "map",
+    "ignition",
+    "file",
 ]
 SignalName: TypeAlias = Literal[
     "accel_long_mps2",
@@ -38,6 +49,7 @@ class Start(Record, frozen=True):
     """The first sample of a drive. Seconds count from here."""
 
     sensors: tuple[Source, ...] = ()
+    calibration: Calibration = Calibration()
 
 
 class Tick(Record, frozen=True):
@@ -74,6 +86,23 @@ class Position(Record, frozen=True):
     latitude: float
     longitude: float
     ttl_ns: int = DEFAULT_TTL_NS
+    heading_deg: float | None = None  # Clockwise from true north.
+
+
+class Clock(Record, frozen=True):
+    """The UTC time at `t_ns`, as Unix nanoseconds. It is only data: no rule depends on it."""
+
+    source: Source
+    utc_ns: int
+
+
+class SpeedLimit(Record, frozen=True):
+    """No `limit_kmh`: this source does not know the limit, or, if `unlimited`, there is none."""
+
+    source: Source
+    limit_kmh: float | None
+    ttl_ns: int
+    unlimited: bool = False
 
 
 class ImuBurst(Record, frozen=True):
@@ -117,6 +146,60 @@ class CarSignals(Record, frozen=True):
     high_beam: bool | None = None
 
 
+class Sign(Record, frozen=True):
+    """A traffic sign that the Mobileye has just passed, in its own codes. Left is positive."""
+
+    code: int
+    supplement_code: int
+    filter_code: int
+    ahead_m: float
+    left_m: float
+    up_m: float
+
+
+class Obstacle(Struct, frozen=True, omit_defaults=True):
+    """Something that the Mobileye tracks. Left is positive, and so is drawing away."""
+
+    id: int
+    kind: str
+    status: str
+    ahead_m: float | None
+    left_m: float | None
+    relative_mps: float | None
+    in_our_lane: bool
+    cutting_in: bool = False
+    brake_lights: bool = False
+    closest_in_path: bool = False
+    width_m: float | None = None
+    length_m: float | None = None
+    age_frames: int | None = None
+    accel_mps2: float | None = None
+
+
+class Obstacles(Record, frozen=True):
+    obstacles: tuple[Obstacle, ...]
+    complete: bool = True
+
+
+class Ignition(Record, frozen=True):
+    """From the supply's ignition line, or from OBD, which can only ever tell that it is on."""
+
+    source: Source
+    on: bool
+
+
+class Battery(Record, frozen=True):
+    volts: float
+
+
+class LinkErrors(Record, frozen=True):
+    """What a link has lost since it last reported."""
+
+    source: Source
+    lost_frames: int
+    skipped_bytes: int = 0
+
+
 class Note(Record, frozen=True):
     """What a reader has to say about its device, such as why it gives no readings."""
 
@@ -125,5 +208,21 @@ class Note(Record, frozen=True):
 
 
 Sample: TypeAlias = (
-    Start | Tick | Speed | Gap | Signal | Position | ImuBurst | Camera | CarSignals | Note
+    Start
+    | Tick
+    | Speed
+    | Gap
+    | Signal
+    | Position
+    | Clock
+    | SpeedLimit
+    | ImuBurst
+    | Camera
+    | CarSignals
+    | Sign
+    | Obstacles
+    | Ignition
+    | Battery
+    | LinkErrors
+    | Note
 )

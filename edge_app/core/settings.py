@@ -4,6 +4,8 @@ from typing import Annotated, Literal, TypeAlias
 
 from msgspec import Meta, Struct
 
+from edge_app.core.event_settings import Events
+
 MAX_SEGMENT_S = 10
 
 # The upper bounds keep out TOML's inf; nan fails either bound.
@@ -61,3 +63,4 @@ class Settings(Section, frozen=True):
     rules: Rules = Rules()
     zones: Zones = Zones()
     warnings: Warnings = Warnings()
+    events: Events = Events()
