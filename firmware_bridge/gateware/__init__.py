@@ -1,0 +1,1 @@
+"""The FPGA design, in Amaranth. Only `safegap gateware` imports it."""
