@@ -1,0 +1,1 @@
+"""Builds the offline speed-limit map."""

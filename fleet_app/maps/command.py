@@ -1,0 +1,34 @@
+"""`safegap map`. It imports its work only when run, as that needs an extra."""
+
+from importlib.util import find_spec
+from pathlib import Path
+
+import click
+
+from edge_app.errors import SafeGapError
+
+
+@click.command("map")
+@click.argument("extract", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option(
+    "--out",
+    required=True,
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="The map, to copy to the unit and name as map.file in its config.",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print the report as JSON.")
+def map_command(extract: Path, out: Path, as_json: bool) -> None:
+    """Build the offline speed-limit map.
+
+    EXTRACT is OpenStreetMap data: .osm.pbf, .osm, .osm.gz or .osm.bz2.
+    """
+    if not find_spec("osmium"):
+        raise SafeGapError(
+            "a map needs the fleet extra; run pip install '.[fleet]' in the SafeGap checkout"
+        )
+    from fleet_app.maps import report
+    from fleet_app.maps.build import build_map
+
+    with report.progress() as show:
+        tally = build_map(extract, out, show)
+    click.echo(report.as_json(tally, out) if as_json else report.as_text(tally, out))
