@@ -23,7 +23,7 @@ ANY_PATH = click.Path(path_type=Path, readable=False)
     "--config",
     "config_path",
     type=click.Path(path_type=Path, dir_okay=False),
-    help="Thresholds and model. Default: a trip log's own, or the built-in ones.",
+    help="Thresholds, model and map. Default: a trip log's own, or the built-in ones.",
 )
 @click.option("--recorded", is_flag=True, help="Write what a trip log's live run recorded.")
 @click.option("--json", "as_json", is_flag=True, help="Print the total as JSON.")
@@ -32,7 +32,8 @@ def replay(
 ) -> None:
     """Run the engine over recorded drives.
 
-    Each PATH is a drive CSV, a trip log, or a folder to search for them.
+    Each PATH is a drive CSV, a trip log, a Mobileye CAN log (candump, ASC or BLF), or a folder to
+    search for them.
     """
     from contextlib import closing
 
@@ -40,15 +41,18 @@ def replay(
     from edge_app.config import load_config
     from edge_app.drives.batch import replay_all
     from edge_app.drives.search import plan_replay
+    from edge_app.speed_map.roads import RoadMap
 
     if recorded and config_path:
         raise click.UsageError("--recorded runs no engine, so it takes no --config; drop one.")
     config = load_config(config_path) if config_path else None
+    if config and config.map:  # A bad map is said once, not for each drive.
+        RoadMap(Path(config.map.file)).close()
     plan = plan_replay(paths, out, trip_logs_only=recorded)
     if not plan.jobs and not plan.failures:
         wanted = "trip logs (.mcap)"
         if not recorded:
-            wanted += " or CSV files with time_s and speed_kmh columns"
+            wanted += ", Mobileye CAN logs or CSV files with time_s and speed_kmh columns"
         raise SafeGapError(f"no drive in {', '.join(map(str, paths))}; name a folder of {wanted}")
     if plan.jobs:
         out.mkdir(parents=True, exist_ok=True)

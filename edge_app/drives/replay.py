@@ -1,6 +1,7 @@
 """Replays one drive: the engine over its samples, or what its live run recorded."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
@@ -11,12 +12,14 @@ from msgspec.structs import asdict, replace
 from edge_app.config import Config, ModelConfig
 from edge_app.core.engine import run_drive
 from edge_app.core.outputs import Output, Summary
+from edge_app.core.samples import Note, Position, Sample, SpeedLimit
 from edge_app.drives.drive import Drive
 from edge_app.drives.files import read_drive
 from edge_app.drives.live_run import first_difference, is_complete, summary_of_unsealed
 from edge_app.drives.results import FILE_NAMES, remove_results, render, write_results
 from edge_app.errors import SafeGapError
 from edge_app.model import Model, load_model
+from edge_app.speed_map.limits import MapLimits
 
 
 @dataclass(frozen=True)
@@ -56,7 +59,7 @@ def replay_drive(
 
 
 def replay_in_memory(path: Path, config: Config | None, recorded: bool) -> Replayed:
-    drive = read_drive(path)
+    drive = read_drive(path, config)
     run = _as_recorded(path, drive) if recorded else _through_engine(drive, config)
     summary = next(output for output in reversed(run.outputs) if isinstance(output, Summary))
     notes = [*drive.notes, *run.notes]
@@ -80,7 +83,9 @@ def _through_engine(drive: Drive, given: Config | None) -> _Run:
         )
         config = replace(config, model=ModelConfig())
     model, loading_notes = _model(config)
-    outputs = list(run_drive(drive.start, drive.samples, config, model.classify if model else None))
+    # A trip log already holds what the unit's own map said.
+    samples = _with_map(drive, Path(given.map.file)) if given and given.map else drive.samples
+    outputs = list(run_drive(drive.start, samples, config, model.classify if model else None))
     run = _Run(outputs, model.sha256 if model else None, [], [*model_notes, *loading_notes])
     if given is None and drive.recorded is not None:
         difference = first_difference(drive.recorded, outputs, drive.start.t_ns)
@@ -91,6 +96,23 @@ def _through_engine(drive: Drive, given: Config | None) -> _Run:
                 "--recorded writes what the live run did"
             )
     return run
+
+
+def _with_map(drive: Drive, map_file: Path) -> Iterator[Sample]:
+    """The drive's samples, with this map's limits in place of any other map's."""
+    own = (s for s in drive.samples if not (isinstance(s, SpeedLimit | Note) and s.source == "map"))
+    has_positions = is_on_map = False
+    with closing(MapLimits(map_file)) as limits:
+        for sample in limits.add_to(own):
+            if isinstance(sample, Position):
+                has_positions = True
+            elif isinstance(sample, SpeedLimit) and sample.source == "map":
+                is_on_map = is_on_map or sample.unlimited or sample.limit_kmh is not None
+            elif isinstance(sample, Note) and sample.source == "map":
+                drive.notes.append(sample.text)
+            yield sample
+    if has_positions and not is_on_map:
+        drive.notes.append(f"{map_file} gave no limit anywhere on this drive; does it cover it?")
 
 
 def _as_recorded(path: Path, drive: Drive) -> _Run:

@@ -8,7 +8,16 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from edge_app.core.outputs import Alert, AlertEnd, Forecast, Output, Row, Segment, ZoneInterval
+from edge_app.core.outputs import (
+    Alert,
+    AlertEnd,
+    Forecast,
+    HarshEvent,
+    Output,
+    Row,
+    Segment,
+    ZoneInterval,
+)
 from edge_app.core.units import SECOND_NS
 from edge_app.errors import SafeGapError
 
@@ -16,6 +25,7 @@ FORMAT = "safegap-replay"
 FORMAT_VERSION = 1
 SUMMARY = "summary.json"
 ALERTS = "alerts.csv"
+EVENTS = "events.csv"
 DECIMALS = 4
 
 # A file's promised columns never change, so they also tell our files from anyone else's.
@@ -26,6 +36,7 @@ PROMISED_COLUMNS = {
     "zones.csv": "start_s,end_s,zone",
     "forecast.csv": "time_s,headway_s,headway_in_2s",
     ALERTS: "time_s,end_s,kind,sounded,reason",
+    EVENTS: "start_s,end_s,kind,level,peak_mps2,measured_by",
 }
 RECORDS = {
     "rows.csv": Row,
@@ -45,6 +56,7 @@ def render(outputs: Sequence[Output], start_ns: int, summary: Mapping[str, Any])
         records = (output for output in outputs if type(output) is kind)
         files[name] = _csv(columns, ([getattr(r, c) for c in columns] for r in records))
     files[ALERTS] = _csv(PROMISED_COLUMNS[ALERTS].split(","), _alerts(outputs, start_ns))
+    files[EVENTS] = _csv(PROMISED_COLUMNS[EVENTS].split(","), _events(outputs, start_ns))
     versioned = {"format": FORMAT, "format_version": FORMAT_VERSION, **summary}
     files[SUMMARY] = json.dumps(versioned, indent=2) + "\n"
     return files
@@ -98,6 +110,22 @@ def _alerts(outputs: Iterable[Output], start_ns: int) -> list[list[object]]:
         elif isinstance(output, AlertEnd) and output.kind in under_way:
             under_way.pop(output.kind)[1] = (output.t_ns - start_ns) / SECOND_NS
     return alerts
+
+
+def _events(outputs: Iterable[Output], start_ns: int) -> list[list[object]]:
+    """In order of their starts; the engine puts each out at its end."""
+    events = sorted((o for o in outputs if isinstance(o, HarshEvent)), key=lambda e: e.start_ns)
+    return [
+        [
+            (event.start_ns - start_ns) / SECOND_NS,
+            (event.end_ns - start_ns) / SECOND_NS,
+            event.kind,
+            event.level,
+            event.peak_mps2,
+            event.measured_by,
+        ]
+        for event in events
+    ]
 
 
 def _csv(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

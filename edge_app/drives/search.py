@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from edge_app.drives import trip_log
-from edge_app.drives.files import is_meant_as_drive
+from edge_app.drives.files import drive_stem, is_meant_as_drive
 from edge_app.drives.results import FILE_NAMES, is_result_file
 
 
@@ -86,7 +86,7 @@ def _folder_names(paths: Sequence[Path]) -> list[str]:
 
     Letter case tells no names apart, as on many disks it does not.
     """
-    stems = [path.stem.lstrip(".") or "drive" for path in paths]
+    stems = [drive_stem(path).lstrip(".") or "drive" for path in paths]
     uses = Counter(stem.casefold() for stem in stems)
     taken = {stem for stem, count in uses.items() if count == 1}
     numbers: Counter[str] = Counter()

@@ -7,10 +7,13 @@ import sys
 
 import pytest
 
+from edge_app.core.outputs import HarshEvent
 from edge_app.drives.replay import replay_drive
+from edge_app.drives.results import render
 from edge_app.errors import SafeGapError
 
-FILES = {"rows.csv", "segments.csv", "zones.csv", "forecast.csv", "alerts.csv", "summary.json"}
+TABLES = ("rows", "segments", "zones", "forecast", "alerts", "events")
+FILES = {*(f"{name}.csv" for name in TABLES), "summary.json"}
 # Table 4 of the driver-profiling paper: distance in cm, speed in km/h, steering in deg/s.
 TABLE_4 = [
     (266, 20, 11.98),
@@ -84,11 +87,12 @@ def test_a_drive_with_no_whole_second_still_gets_every_header(tmp_path):
     assert {path.name: path.read_text() for path in (tmp_path / "a").glob("*.csv")} == {
         "rows.csv": "time_s,speed_kmh,gap_m,accel_mps2,speeding,tailgating,harsh_accel,"
         "harsh_brake,harsh_steering,aggressive,gap_valid,speed_limit_kmh,steering_rate_dps,"
-        "steering_z,headway_s,level\n",
+        "steering_z,headway_s,level,steering_from\n",
         "segments.csv": "start_s,end_s,aggressive,cnn_probability\n",
         "zones.csv": "start_s,end_s,zone,level\n",
         "forecast.csv": "time_s,headway_s,headway_in_2s\n",
         "alerts.csv": "time_s,end_s,kind,sounded,reason\n",
+        "events.csv": "start_s,end_s,kind,level,peak_mps2,measured_by\n",
     }
 
 
@@ -112,6 +116,15 @@ def test_an_alert_has_its_start_and_end_in_seconds_from_the_first_row(tmp_path):
         (alert,) = (row for row in csv.DictReader(file) if row["kind"] == "collision")
     assert alert["sounded"] == "1"
     assert 1 < float(alert["time_s"]) < 5.5 <= float(alert["end_s"]) < 9
+
+
+def test_events_are_listed_by_their_start_in_seconds_from_the_first_sample():
+    braking = HarshEvent(9 * 10**9, 7 * 10**9, 8 * 10**9, "braking", "high", 5.25, "imu")
+    turn = HarshEvent(10**10, 6_500_000_000, 9 * 10**9, "cornering", "low", 3.0, "imu")
+
+    lines = render([braking, turn], 5 * 10**9, {})["events.csv"].splitlines()
+
+    assert lines[1:] == ["1.5,4,cornering,low,3,imu", "2,3,braking,high,5.25,imu"]
 
 
 def test_each_bad_file_is_named_in_one_line_and_the_others_run(safegap, tmp_path):
