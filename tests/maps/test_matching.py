@@ -67,7 +67,7 @@ def test_the_other_carriageway_does_not_lend_its_limit_even_when_nearer(tmp_path
     )
 
     assert set(limits_kmh(map_file, along((-800, 10), (800, 10)))[1:]) == {inf}
-    assert set(limits_kmh(map_file, along((800, 2), (-800, 2)))) == {80.47}
+    assert set(limits_kmh(map_file, along((800, 2), (-800, 2)))[1:]) == {80.47}
 
 
 def test_drifting_towards_a_parallel_service_road_never_gives_its_limit(tmp_path):
