@@ -16,6 +16,7 @@ LEANING_SIDEWAYS_MPS2 = 1.4
 # In the units of `AxisFit.surge`: a brisk start or stop is about 15.
 SURGE_MEMORY = 20.0
 LEAST_SURGE = 4.0
+CONTRARY_COSINE = 0.7
 TURNED_DEG = 6.0
 TURNED_DEG_AT_UNIT_SURGE = 40.0
 
@@ -36,7 +37,7 @@ class BoxWatch:
         self._tipped_s = 0
         self._lean_mps2 = ZERO
         self._pointing = ZERO
-        self._surge = 0.0
+        self._surge = self._against = 0.0
 
     def tipped(self, accel_mps2: Vector, level_mps2: Vector) -> bool:
         self._tipped_s = self._tipped_s + 1 if is_tipped(accel_mps2, level_mps2) else 0
@@ -59,7 +60,14 @@ class BoxWatch:
         keep = exp(-news / SURGE_MEMORY)
         self._pointing = plus(scaled(self._pointing, keep), felt, weight * expected)
         self._surge = self._surge * keep + news
-        if forward is None or (strength := length(self._pointing)) < LEAST_SURGE:
+        if forward is None:
+            return False
+        # A large turn need not wait for the older evidence to fade.
+        against = abs(expected) * length(felt) * CONTRARY_COSINE - expected * dot(felt, forward)
+        self._against = max(0.0, self._against + weight * against)
+        if self._against > LEAST_SURGE:
+            return True
+        if (strength := length(self._pointing)) < LEAST_SURGE:
             return False
         doubt_deg = TURNED_DEG_AT_UNIT_SURGE * sqrt(self._surge) / strength
         return angle_deg(self._pointing, forward) > max(TURNED_DEG, doubt_deg)

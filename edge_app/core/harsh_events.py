@@ -36,6 +36,7 @@ class HarshEvents:
         self._turning_mps2 = 0.0
         self._speed_before: Speed | None = None
         self._standing_since_ns: int | None = None
+        self._has_moved = False
 
     def add_yaw_rate(self, t_ns: int, yaw_dps: float) -> None:
         speed = self.slope.last
@@ -59,6 +60,7 @@ class HarshEvents:
             speed = None
         if from_file:
             self._learn_offsets(speed)
+        self._has_moved |= speed is not None and speed.speed_kmh > 0
         if speed is None or speed.speed_kmh:
             self._standing_since_ns = None
         elif self._standing_since_ns is None:
@@ -86,7 +88,11 @@ class HarshEvents:
         self._turning_mps2 = 0.0
 
     def _add(self, event: HarshEvent) -> None:
-        self._waiting.append(event)
+        # Harsh from the IMU's first reading, with no sign of motion, is a car parked on a hill.
+        at_start = event.measured_by == "imu" and event.start_ns - self.along.since_ns < SPLIT_NS
+        speed = self.slope.last
+        if not at_start or self._has_moved or (speed and speed.speed_kmh):
+            self._waiting.append(event)
 
     def _is_due(self, event: HarshEvent, t_ns: int) -> bool:
         waited_ns = t_ns - event.end_ns
