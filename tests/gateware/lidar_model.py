@@ -41,8 +41,12 @@ class LidarModel:
         self._bench.after(1, self._begin_phantom_reply)
 
     def _begin_phantom_reply(self):
-        self._transfer = self._send([0x00], after_pulses=1)
+        self._transfer, self._sampled = self._phantom_reply(), 0
         next(self._transfer)
+
+    def _phantom_reply(self):
+        yield 0
+        yield from self._send([0x00])
 
     def _reset(self):
         self._registers = {0x0E: 0, 0x0F: 0, 0x10: 0}
@@ -119,9 +123,7 @@ class LidarModel:
     def _end_stretch(self):
         self._bench.drive("pull_scl", "scl" in self._held)
 
-    def _send(self, replies, after_pulses=0):
-        for _ in range(after_pulses):
-            yield 0
+    def _send(self, replies):
         for byte in replies:
             for bit in reversed(range(8)):
                 yield byte >> bit & 1

@@ -115,6 +115,22 @@ def test_a_stuck_busy_bit_is_cured_through_the_enable_pin(rig):
     rig.assert_undisturbed(*ULTRASONICS)
 
 
+def test_a_clock_freed_just_as_the_wait_ends_still_gets_a_stop_before_the_next_start(rig):
+    stretches_us = [25_001 + step / 4 for step in range(24)]
+
+    def stretch(register):
+        if register == 0x0E and stretches_us:
+            rig.lidar.hold("scl")
+            rig.after(stretches_us.pop(), rig.lidar.hold, "scl", False)
+
+    rig.lidar.strength = 0xFF  # SDA is high too, so the bus looks free.
+    rig.lidar.on_reply = stretch
+    rig.run_ms(1200)
+
+    assert len([width for _, width in rig.pulses("scl", 0) if width > 25_000]) == 24
+    assert rig.lidar.repeated_starts == 0
+
+
 def test_a_slow_boot_is_not_cut_short(rig):
     rig.lidar.boot_us = 800_000
     rig.run_ms(900)
