@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Meta
 
 from edge_app.core.samples import LIDAR_REACH_M, Source
-from edge_app.core.settings import Positive, Section, Settings
+from edge_app.core.settings import Positive, Power, Section, Settings
 from edge_app.errors import SafeGapError
 
 MAX_CONFIG_BYTES = 64 * 1024
@@ -68,6 +68,14 @@ class MobileyeConfig(Section, frozen=True):
     interface: Literal["socketcan", "slcan"] = "socketcan"
     channel: Text = "can0"
     bitrate: Annotated[int, Meta(gt=0)] = 500_000
+    listen_only: bool = False
+    sign_unit: Literal["kmh", "mph"] = "kmh"
+
+
+class PowerConfig(Power, frozen=True):
+    ignition_pin: BcmPin | None = None
+    ignition_file: Text | None = None
+    off_request: Text = "/run/safegap/power-off"
 
 
 class LogConfig(Section, frozen=True):
@@ -86,8 +94,11 @@ class OutputsConfig(Section, frozen=True):
     red_pin: BcmPin = 24
 
     def __post_init__(self) -> None:
-        if len({self.buzzer_pin, self.green_pin, self.amber_pin, self.red_pin}) < 4:
+        if len(self.pins()) < 4:
             raise ValueError("the buzzer and each LED need a pin of their own")
+
+    def pins(self) -> set[int]:
+        return {self.buzzer_pin, self.green_pin, self.amber_pin, self.red_pin}
 
 
 class Config(Settings, frozen=True):
@@ -99,19 +110,31 @@ class Config(Settings, frozen=True):
     mobileye: MobileyeConfig | None = None
     gps: GpsConfig | None = None
     map: MapConfig | None = None
+    power: PowerConfig = PowerConfig()
     log: LogConfig = LogConfig()
     model: ModelConfig = ModelConfig()
     outputs: OutputsConfig = OutputsConfig()
+
+    def __post_init__(self) -> None:
+        chassis, wheel = self.imu, self.steering_imu
+        if chassis and wheel and (chassis.bus, chassis.address) == (wheel.bus, wheel.address):
+            raise ValueError("imu and steering_imu need different addresses, 0x68 and 0x69")
+        if self.power.ignition_pin in self.outputs.pins():
+            raise ValueError("power.ignition_pin is also one of the [outputs] pins")
 
     def sensors(self) -> tuple[Source, ...]:
         fitted: list[Source] = ["obd"] if self.obd else []
         if self.range:
             on_fpga: list[Source] = ["lidar", "ultrasonic_a", "ultrasonic_b"]
             fitted += on_fpga[: 1 + self.range.ultrasonics]
-        if self.imu:
-            fitted.append("imu")
-        if self.mobileye:
-            fitted.append("mobileye")
+        others: dict[Source, object] = {
+            "imu": self.imu,
+            "steering_imu": self.steering_imu,
+            "mobileye": self.mobileye,
+            "gps": self.gps,
+            "ignition": self.power.ignition_file or self.power.ignition_pin is not None,
+        }
+        fitted += [source for source, section in others.items() if section]
         return tuple(fitted)
 
 
@@ -150,4 +173,5 @@ def _explain(problem: str) -> str:
         allowed = " or ".join(msgspec.json.encode(v).decode() for v in get_args(expected))
         return f"{'.'.join(keys)} cannot be {message.split(maxsplit=3)[3]}; use {allowed}"
     message = message.replace("`", "").replace(" | null", "").replace("object", "a [table]")
-    return f"{'.'.join(keys)}: {message[0].lower()}{message[1:]}; correct that setting"
+    where = f"{'.'.join(keys)}: " if keys else ""
+    return f"{where}{message[0].lower()}{message[1:]}; correct that setting"

@@ -20,15 +20,15 @@ def samples(seconds, speed_kmh, gap_m=None, rate_hz=10, **signals):
         time_s = step / rate_hz
         t_ns = to_ns(time_s)
         if (speed := at(speed_kmh, time_s)) is not None:
-            yield Speed(t_ns, "obd", speed, ttl_ns)
+            yield Speed(t_ns, "file", speed, ttl_ns)
         for name, value in signals.items():
             yield Signal(t_ns, name, at(value, time_s), ttl_ns)
         gap = at(gap_m, time_s)
-        yield Tick(t_ns) if gap == BLIND else Gap(t_ns, "lidar", gap, ttl_ns=ttl_ns)
+        yield Tick(t_ns) if gap == BLIND else Gap(t_ns, "file", gap, ttl_ns=ttl_ns)
 
 
-def run(drive, settings=None, classify=None, sensors=()):
-    return list(run_drive(Start(0, sensors), drive, settings or Settings(), classify))
+def run(drive, settings=None, classify=None, sensors=(), start_ns=0):
+    return list(run_drive(Start(start_ns, sensors), drive, settings or Settings(), classify))
 
 
 def only(kind, outputs):

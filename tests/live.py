@@ -47,7 +47,7 @@ class LiveUnit:
 
     def child(self, word):
         children = psutil.Process(self.unit.process.pid).children()
-        return next(c for c in children if word in " ".join(c.cmdline())[:300].split("{")[0])
+        return next(c for c in children if word in " ".join(c.cmdline()).split("{")[0])
 
     def close(self):
         self.unit.close()
@@ -57,6 +57,9 @@ class LiveUnit:
     def pin_changes(self):
         lines = self.rig.trace_path.read_text().splitlines()
         return [(int(t), name, int(level)) for t, name, level in (x.split(",") for x in lines)]
+
+    def pin_levels(self):
+        return {name: level for _, name, level in self.pin_changes()}
 
     def trip_logs(self):
         return sorted(self.rig.folder.glob("log/trips/*.mcap"))

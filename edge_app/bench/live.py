@@ -17,7 +17,8 @@ from edge_app.errors import SafeGapError
 from edge_app.sim.fpga import FpgaEmulator
 from edge_app.sim.rig import DEVICES, Rig
 from edge_app.sim.scenarios import Phase, Scenario
-from edge_app.sim.stage import SerialLine, Stage
+from edge_app.sim.serial_line import SerialLine
+from edge_app.sim.stage import Stage
 from edge_app.sim.unit_process import UnitProcess
 from firmware_bridge.frame import FRAME_BYTES, RATE_HZ, Frame, encode
 
@@ -96,6 +97,7 @@ def measure_live(folder: Path, frames: int, show: Callable[[str, float], None]) 
         floor = subprocess.Popen(
             [sys.executable, "-I", str(Path(__file__).with_name("floor.py")), *floor_arguments],
             stdout=subprocess.PIPE,
+            process_group=0,
         )
         rig.callback(floor.kill)
         with closing(UnitProcess(rig)) as unit:

@@ -20,10 +20,13 @@ def bench(drives: tuple[Path, ...], frames: int, as_json: bool) -> None:
 
     It takes about a minute, and needs a quiet machine. Any DRIVES are timed in replay as well.
     """
+    import signal
+
     import msgspec
 
     from edge_app.bench.report import measure, print_figures
 
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the unit is stopped too.
     figures = measure(frames, drives)
     if as_json:
         click.echo(msgspec.json.format(msgspec.json.encode(figures)))

@@ -8,7 +8,7 @@ import click
 @click.command()
 @click.option(
     "--seconds",
-    type=click.FloatRange(1, 86_400),
+    type=click.IntRange(1, 86_400),
     help="Drive for this long, repeating the drive if need be.  [default: once, 34 s]",
 )
 @click.option(
@@ -16,7 +16,7 @@ import click
     type=click.Path(file_okay=False, path_type=Path),
     help="Keep the trip log and pin trace in this folder.",
 )
-def demo(seconds: float | None, keep: Path | None) -> None:
+def demo(seconds: int | None, keep: Path | None) -> None:
     """Watch the real daemon drive against emulated devices."""
     from edge_app.sim.demo import run_demo
 

@@ -24,31 +24,38 @@ PROGRESS_PERIOD_S = 5
 )
 @click.option(
     "--without",
-    type=click.Choice(["obd", "range", "imu", "mobileye"]),
+    type=click.Choice(["obd", "range", "imu", "mobileye", "gps"]),
     multiple=True,
     help="Leave a device out. May be repeated.",
 )
 @click.option(
     "--lidar-reach-m",
-    type=click.FloatRange(1, 600),
-    default=40.0,
+    type=click.IntRange(1, 600),
+    default=40,
     show_default=True,
     help="The lidar sees no target beyond this.",
+)
+@click.option("--obstacles", is_flag=True, help="The Mobileye sends its obstacle frames too.")
+@click.option(
+    "--faults", "fault_seed", type=int, metavar="SEED", help="Break the devices at random."
 )
 @click.option("--no-wait", is_flag=True, help="Play at once, without waiting for a unit.")
 def sim(
     drive_or_scenario: str,
     folder: Path,
     without: tuple[str, ...],
-    lidar_reach_m: float,
+    lidar_reach_m: int,
+    obstacles: bool,
+    fault_seed: int | None,
     no_wait: bool,
 ) -> None:
     """Play a drive through emulated devices, in real time.
 
-    Give a drive CSV, a trip log, or a scenario: demo, stopped-car, tailgating, empty-road. Then
-    start the `safegap run` that it prints, in another terminal.
+    Give a drive CSV, a trip log, or a scenario: demo, stopped-car, tailgating, empty-road, commute.
+    Then start the `safegap run` that it prints, in another terminal.
     """
     from edge_app.drives.files import read_drive
+    from edge_app.sim.faults import Outage, RandomFaults
     from edge_app.sim.rig import DEVICES, Rig
     from edge_app.sim.scenarios import SCENARIOS
     from edge_app.sim.world import World
@@ -70,6 +77,8 @@ def sim(
     with Rig(folder, world, devices, lidar_reach_m) as rig:
         if speed_limit_kmh:
             rig.tables["rules"] = {"speed_limit_kmh": speed_limit_kmh}
+        if rig.mobileye:
+            rig.mobileye.sends_obstacles = obstacles
         rig.write_config()
         click.echo(f"In another terminal: safegap run --config {shlex.quote(str(rig.config_path))}")
         stage = rig.stage
@@ -84,6 +93,13 @@ def sim(
             gap = "no target" if gap_m is None else f"gap {gap_m:.1f} m"
             click.echo(f"{stage.time_s:4.0f} of {world.duration_s:.0f} s: {speed}, {gap}")
 
+        def show_outage(outage: Outage) -> None:
+            click.echo(
+                f"{outage.start_s:4.0f} to {outage.end_s:.0f} s: {outage.device} {outage.fault}"
+            )
+
+        if fault_seed is not None:
+            RandomFaults(rig, fault_seed, show_outage)
         stage.every(PROGRESS_PERIOD_S, show_progress)
         stage.run_until(lambda: stage.time_s >= world.duration_s)
     click.echo(f"The drive is over. Stop the unit; its trip log is in {rig.folder / 'log/trips'}")

@@ -65,11 +65,15 @@ class CollisionWatch:
         self._warning_ttc_s = WARNING_TTC_S[warnings.sensitivity]
         self._episode = Episode(100 * MILLISECOND_NS, 700 * MILLISECOND_NS)
 
-    def update(self, t_ns: int, lead: Track | None, speed_kmh: float | None) -> Concern | None:
+    def update(
+        self, t_ns: int, lead: Track | None, speed_kmh: float | None, camera_warns: bool
+    ) -> Concern | None:
         ttc_s = self._ttc_s(lead, speed_kmh) if lead else None
         episode = self._episode
+        if camera_warns and episode.concern is None:  # The camera has done its own confirming.
+            episode.concern = Concern("collision", "the camera warns of a collision", imminent=True)
         if ttc_s is None or lead is None or ttc_s >= self._warning_ttc_s:
-            episode.begins(t_ns, False)
+            episode.begins(t_ns, camera_warns)
             return episode.concern
         # A track that is coasting on no readings may keep a warning up, but not start one.
         if episode.begins(t_ns if episode.concern else lead.seen_ns, True):
@@ -143,7 +147,7 @@ class AggressionWatch:
         self._lit_until_s = 0
         self.concern: Concern | None = None
 
-    def add_row(self, row: Row, after_collision_warning: bool) -> None:
+    def add_row(self, row: Row, after_urgent_warning: bool) -> None:
         if row.time_s >= self._lit_until_s:
             self.concern = None
         direction = 1 if row.harsh_accel else -1 if row.harsh_brake else 0
@@ -153,7 +157,7 @@ class AggressionWatch:
             return
         what = "acceleration" if row.harsh_accel else "braking"
         concern = self._raise(row.time_s, f"harsh {what} of {abs(row.accel_mps2 or 0):.1f} m/s2")
-        if after_collision_warning:
+        if after_urgent_warning:
             concern.silent_because, concern.lit = "it answers a collision warning", False
             return
         recent = self._manoeuvres_s

@@ -11,6 +11,8 @@ class SensorHealth:
         self._outputs = outputs
         self._good_until_ns: dict[Source, int] = {}
         self._problems: dict[Source, str] = {}
+        self._advice: dict[Source, str | None] = {}
+        self._remarks: dict[Source, str] = {}
         self.states = {source: Health(0, source, False, "") for source in sensors}
         self.any_fault = bool(sensors)
 
@@ -20,19 +22,32 @@ class SensorHealth:
             self._problems.pop(source, None)
 
     def failed(self, source: Source, problem: str) -> None:
-        self._good_until_ns.pop(source, None)
+        self._good_until_ns[source] = -1
         self._problems[source] = problem
 
     def explain(self, source: Source, text: str) -> None:
         """Keeps a reason to show, should the source's readings expire before the next one."""
         self._problems[source] = text
 
+    def advise(self, source: Source, text: str | None) -> None:
+        """Something to know about a sensor that works, until it is withdrawn with None."""
+        self._advice[source] = text
+
+    def remark(self, source: Source, text: str) -> None:
+        """The same, for the rest of the trip. The map has no health, so GPS speaks for it."""
+        self._remarks["gps" if source == "map" else source] = text
+
     def check(self, t_ns: int) -> None:
         for source, state in self.states.items():
             until_ns = self._good_until_ns.get(source)
             ok = until_ns is not None and t_ns <= until_ns
-            silence = NOT_HEARD_YET if until_ns is None else "no readings"
-            detail = "" if ok else self._problems.get(source, silence)
+            if ok:
+                detail = "; ".join(
+                    filter(None, (self._advice.get(source), self._remarks.get(source)))
+                )
+            else:
+                silence = NOT_HEARD_YET if until_ns is None else "no readings"
+                detail = self._problems.get(source, silence)
             if (ok, detail) != (state.ok, state.detail):
                 self.states[source] = Health(t_ns, source, ok, detail)
                 self._outputs.append(self.states[source])

@@ -1,7 +1,8 @@
 """The papers' labels for the record: a row a second, segments of rows, and zone intervals."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeAlias
+from math import inf
+from typing import Literal, TypeAlias
 
 from edge_app.core import rules
 from edge_app.core.outputs import Row, Segment, ZoneInterval
@@ -55,6 +56,9 @@ class RowLabeller:
         speed_limit_kmh = readings.speed_limit_kmh(t_ns)
         steering_rate_dps = readings.steering_rate_dps(t_ns)
         z = self._steering.score(steering_rate_dps)
+        steering_from: Literal["steering", "yaw_rate"] = (
+            "steering" if readings.has_steering_sensor() else "yaw_rate"
+        )
         flags = (
             rules.is_over(speed_kmh, speed_limit_kmh, limits),
             rules.is_tailgating(gap_m, gap is not None, speed_kmh, limits),
@@ -69,13 +73,14 @@ class RowLabeller:
             gap_m,
             gap is not None,
             accel_mps2,
-            speed_limit_kmh,
+            None if speed_limit_kmh == inf else speed_limit_kmh,
             steering_rate_dps,
             z,
             time_headway_s(gap_m, speed_kmh),
             intervention_level(gap, speed_kmh, self._settings),
             *flags,
             rules.is_row_aggressive(flags, speed_kmh),
+            None if steering_rate_dps is None else steering_from,
         )
 
 

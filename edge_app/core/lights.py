@@ -9,14 +9,18 @@ SEVERITY: dict[RoadLight, int] = {"green": 0, "neutral": 1, "amber": 2, "red": 3
 
 
 def road_light(
-    gap: Gap | None, headway_s: float | None, speed_kmh: float | None, settings: Settings
+    gap: Gap | None,
+    headway_s: float | None,
+    speed_kmh: float | None,
+    trusts_empty: bool,
+    settings: Settings,
 ) -> RoadLight:
     if gap is None or speed_kmh is None:
         return "blind"
     zones = settings.zones
     if headway_s is None:
         sees_far_enough = gap.reach_m * KMH_PER_MPS >= zones.dangerous_s * speed_kmh
-        return "green" if sees_far_enough else "neutral"
+        return "green" if sees_far_enough and trusts_empty else "neutral"
     if headway_s >= zones.dangerous_s:
         return "green"
     if speed_kmh < settings.rules.crawl_kmh:

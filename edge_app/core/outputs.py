@@ -6,7 +6,9 @@ from edge_app.core.calibration import Calibration
 from edge_app.core.samples import Record, Source
 
 # Most urgent first.
-AlertKind: TypeAlias = Literal["collision", "headway", "speeding", "aggressive"]
+AlertKind: TypeAlias = Literal[
+    "collision", "pedestrian", "lane", "headway", "speeding", "aggressive"
+]
 # "neutral": the sensors work, but cannot vouch for the road. "blind": they do not work.
 RoadLight: TypeAlias = Literal["green", "amber", "red", "neutral", "blind"]
 Light: TypeAlias = RoadLight | AlertKind
@@ -31,6 +33,7 @@ class Row(Record, frozen=True):
     harsh_brake: bool | None
     harsh_steering: bool | None
     aggressive: bool | None
+    steering_from: Literal["steering", "yaw_rate"] | None = None
 
 
 class Segment(Record, frozen=True):
@@ -91,7 +94,14 @@ class Display(Record, frozen=True):
 class Health(Record, frozen=True):
     source: Source
     ok: bool
-    detail: str
+    detail: str  # Why not; or, for a sensor that works, any advice.
+
+
+class PowerState(Record, frozen=True):
+    on_trip: bool
+    may_poll: bool  # Whether anything may be sent to the car.
+    switch_off: bool
+    reason: str
 
 
 class Summary(Record, frozen=True):
@@ -105,6 +115,7 @@ class Summary(Record, frozen=True):
     alerts_sounded: dict[str, int]
     alerts_held_back: dict[str, int]
     valid_share: dict[str, float]
+    lost_frames: dict[str, int]
 
 
 Output: TypeAlias = (
@@ -118,5 +129,6 @@ Output: TypeAlias = (
     | AlertEnd
     | Display
     | Health
+    | PowerState
     | Summary
 )

@@ -205,6 +205,7 @@ class Note(Record, frozen=True):
 
     source: Source
     text: str
+    lasting: bool = False  # It holds even while the device works.
 
 
 Sample: TypeAlias = (

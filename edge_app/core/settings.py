@@ -1,4 +1,4 @@
-"""The engine's thresholds: the [rules], [zones] and [warnings] sections of the config."""
+"""The core's thresholds: the [rules], [zones], [warnings] and [power] sections of the config."""
 
 from typing import Annotated, Literal, TypeAlias
 
@@ -57,6 +57,13 @@ class Warnings(Section, frozen=True):
     aggressive_manoeuvres: Annotated[int, Meta(ge=1, le=60)] = 2
     chime_quiet_s: NotNegative = 60.0
     light_hold_s: NotNegative = 0.5
+
+
+class Power(Section, frozen=True):
+    retry_s: Annotated[float, Meta(ge=1, le=600)] = 120.0
+    standstill_s: Annotated[float, Meta(ge=1, le=3600)] = 300.0
+    hold_s: NotNegative = 60.0
+    low_battery_volts: NotNegative = 11.8
 
 
 class Settings(Section, frozen=True):

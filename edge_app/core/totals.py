@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from edge_app.core.outputs import Alert, Health, Output, Row, Summary
-from edge_app.core.samples import Speed
+from edge_app.core.samples import LinkErrors, Speed
 from edge_app.core.units import SECOND_NS
 
 HOUR_NS = 3600 * SECOND_NS
@@ -17,6 +17,7 @@ class Totals:
         self._max_speed_kmh: float | None = None
         self._rows = self._known_rows = self._aggressive_rows = 0
         self._valid_rows: Counter[str] = Counter()
+        self._lost_frames: Counter[str] = Counter()
         self._alerts: dict[bool, Counter[str]] = {True: Counter(), False: Counter()}
 
     def add_speed(self, speed: Speed) -> None:
@@ -36,6 +37,9 @@ class Totals:
         for sensor in sensors:
             self._valid_rows[sensor.source] += sensor.ok
 
+    def add_link_errors(self, errors: LinkErrors) -> None:
+        self._lost_frames[errors.source] += errors.lost_frames
+
     def add_alerts(self, outputs: Iterable[Output]) -> None:
         for output in outputs:
             if isinstance(output, Alert):
@@ -52,4 +56,5 @@ class Totals:
             alerts_sounded=dict(self._alerts[True]),
             alerts_held_back=dict(self._alerts[False]),
             valid_share={name: round(n / self._rows, 4) for name, n in self._valid_rows.items()},
+            lost_frames=dict(self._lost_frames),
         )

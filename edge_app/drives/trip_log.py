@@ -28,7 +28,8 @@ Logged: TypeAlias = Sample | Output
 class TripWriter:
     def __init__(self, path: Path, config: Config, model_sha256: str | None) -> None:
         self._file = path.open("xb")
-        self._mcap = Writer(self._file, index_types=IndexType.CHUNK | IndexType.METADATA)
+        # Indexes would outweigh the data, with a chunk each second; viewers read the file through.
+        self._mcap = Writer(self._file, index_types=IndexType.NONE)
         self._channels: dict[type[Logged], int] = {}
         self._encode = msgspec.json.Encoder().encode
         self._mcap.start(library="safegap")
@@ -49,6 +50,8 @@ class TripWriter:
     def sync(self) -> None:
         self._mcap.flush()  # type: ignore[no-untyped-call]
         os.fsync(self._file.fileno())
+        # The writer keeps a note of every chunk even for an index that it will not write.
+        self._mcap._Writer__chunk_indices.clear()  # type: ignore[attr-defined]
 
     def seal(self) -> None:
         self._mcap.finish()  # type: ignore[no-untyped-call]
@@ -58,7 +61,8 @@ class TripWriter:
 
     def _open_channel(self, kind: type[Logged]) -> int:
         name = kind.__name__
-        schema = self._encode(msgspec.json.schema(kind)["$defs"][name])
+        definitions = msgspec.json.schema(kind)["$defs"]
+        schema = self._encode(definitions.pop(name) | {"$defs": definitions})
         schema_id = self._mcap.register_schema(f"safegap.{name}", "jsonschema", schema)
         topic = f"/{'input' if issubclass(kind, Sample) else 'output'}/{name}"
         self._channels[kind] = self._mcap.register_channel(topic, "json", schema_id)

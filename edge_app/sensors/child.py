@@ -18,20 +18,33 @@ from edge_app.core.samples import Note, Sample, Source
 from edge_app.sensors.device import describe
 
 
-def open_reader(source: Source, config: Config) -> tuple[Iterator[list[Sample]], str]:
+def open_reader(source: Source, parked: bool, config: Config) -> tuple[Iterator[list[Sample]], str]:
     """The reader and its port. Each process imports only its own device's libraries."""
+    if source == "obd" and config.obd and parked:
+        from edge_app.sensors import battery_reader
+
+        return battery_reader.read(config.obd), config.obd.port
     if source == "obd" and config.obd:
         from edge_app.sensors import elm327_reader
 
         return elm327_reader.read(config.obd), config.obd.port
-    if source == "imu" and config.imu:
+    if imu := {"imu": config.imu, "steering_imu": config.steering_imu}.get(source):
         from edge_app.sensors import mpu6050_reader
 
-        return mpu6050_reader.read(config.imu), config.imu.bus
+        return mpu6050_reader.read(imu, source), f"{imu.bus} at 0x{imu.address:02X}"
     if source == "mobileye" and config.mobileye:
         from edge_app.sensors import mobileye_reader
 
         return mobileye_reader.read(config.mobileye), config.mobileye.channel
+    if source == "gps" and config.gps:
+        from edge_app.sensors import gps_reader
+
+        return gps_reader.read(config.gps, config.map), config.gps.port
+    if source == "ignition":
+        from edge_app.sensors import ignition_reader
+
+        power = config.power
+        return ignition_reader.read(power), power.ignition_file or f"GPIO {power.ignition_pin}"
     raise ValueError(f"{source} has no reader in this config")
 
 
@@ -42,11 +55,11 @@ def _end_with_the_daemon() -> None:
 
 
 def main() -> None:
-    source, config = msgspec.json.decode(sys.argv[1], type=tuple[Source, Config])
+    source, parked, config = msgspec.json.decode(sys.argv[1], type=tuple[Source, bool, Config])
     threading.Thread(target=_end_with_the_daemon, daemon=True).start()
     logging.disable()  # Problems reach the user as notes, not as the libraries' own logging.
     encode_lines = msgspec.json.Encoder().encode_lines
-    reader, port = open_reader(source, config)
+    reader, port = open_reader(source, parked, config)
     # Each write is shorter than PIPE_BUF, so a kill never leaves half a line in the pipe.
     try:
         for samples in reader:

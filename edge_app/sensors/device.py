@@ -1,10 +1,19 @@
 """What the device readers share."""
 
+import errno
+import fcntl
 import os
 
 
 class DeviceError(Exception):
     """The device cannot be read for now. The message says why, for the technician."""
+
+
+def claim(port: str) -> None:
+    """Locks a serial port until the process ends, for libraries that do not do so themselves."""
+    fcntl.flock(
+        os.open(port, os.O_RDWR | os.O_NOCTTY | os.O_NONBLOCK), fcntl.LOCK_EX | fcntl.LOCK_NB
+    )
 
 
 def describe(error: Exception, port: str) -> str:
@@ -13,6 +22,8 @@ def describe(error: Exception, port: str) -> str:
     # pyserial and python-can wrap the system's reason in several layers of their own words.
     cause: BaseException | None = error
     while cause is not None:
+        if isinstance(cause, OSError) and cause.errno == errno.EWOULDBLOCK:
+            return f"{port}: in use by another program"
         if isinstance(cause, OSError) and cause.errno:
             return f"{port}: {os.strerror(cause.errno)}"
         cause = cause.__cause__ or cause.__context__

@@ -3,7 +3,6 @@ can block for minutes, which only killing the process ends.
 """
 
 import logging
-import os
 import time
 from collections.abc import Iterator
 from typing import Any
@@ -11,14 +10,23 @@ from typing import Any
 import obd
 
 from edge_app.config import ObdConfig
-from edge_app.core.samples import Note, Sample, Speed
+from edge_app.core.samples import Battery, Ignition, Note, Sample, Speed
 from edge_app.core.units import MILLISECOND_NS, SECOND_NS
-from edge_app.sensors.device import DeviceError
-from edge_app.sensors.elm327 import SPEED_REQUEST, decode_speeds_kmh
+from edge_app.sensors.device import DeviceError, claim
+from edge_app.sensors.elm327 import (
+    RPM_REQUEST,
+    SPEED_REQUEST,
+    VOLTAGE_REQUEST,
+    decode_speeds_kmh,
+    decode_volts,
+    is_engine_running,
+    parse_apart,
+)
 
 SPEED_TTL_NS = 900 * MILLISECOND_NS  # A K-line car manages about four replies a second.
 RESET_AFTER_NS = 3 * SECOND_NS
 RETRY_PERIOD_S = 0.25
+STANDSTILL_CHECK_NS = 10 * SECOND_NS
 COUNT_DIGIT_TRIES = 3
 J1850_PROTOCOLS = ("1", "2")
 J1850_MAX_RATE_HZ = 10
@@ -29,7 +37,7 @@ def read(config: ObdConfig) -> Iterator[list[Sample]]:
     poller = SpeedPoller(connection)
     is_j1850 = connection.protocol_id() in J1850_PROTOCOLS
     period_s = 1 / min(config.max_rate_hz, J1850_MAX_RATE_HZ if is_j1850 else config.max_rate_hz)
-    answered_ns = time.monotonic_ns()
+    answered_ns = checked_ns = time.monotonic_ns()
     while True:
         asked_ns = time.monotonic_ns()
         speed_kmh = poller.poll()
@@ -38,6 +46,11 @@ def read(config: ObdConfig) -> Iterator[list[Sample]]:
             answered_ns = now_ns
             # The car was read somewhere in between, so a slow reply arrives already old.
             yield [Speed((asked_ns + now_ns) // 2, "obd", float(speed_kmh), SPEED_TTL_NS)]
+            if speed_kmh > 0:
+                checked_ns = now_ns
+            elif now_ns - checked_ns >= STANDSTILL_CHECK_NS:
+                checked_ns = now_ns
+                yield _standstill_check(connection)
         elif not connection.is_connected():
             raise DeviceError(f"{config.port}: the adapter has gone")
         elif now_ns - answered_ns > RESET_AFTER_NS:
@@ -48,25 +61,29 @@ def read(config: ObdConfig) -> Iterator[list[Sample]]:
         time.sleep(max(0.0, pause_s - (time.monotonic_ns() - asked_ns) / SECOND_NS))
 
 
+def _standstill_check(connection: Any) -> list[Sample]:
+    """Tells waiting in traffic from a parked car that goes on answering."""
+    engine = obd.OBDCommand("RPM", "Engine speed", RPM_REQUEST, 0, is_engine_running)
+    is_running = connection.query(engine, force=True).value
+    replies = connection.interface.send_and_parse(VOLTAGE_REQUEST) or []
+    volts = decode_volts(" ".join(reply.raw() for reply in replies))
+    t_ns = time.monotonic_ns()
+    samples: list[Sample] = [Ignition(t_ns, "obd", True)] if is_running else []
+    return [*samples, Battery(t_ns, volts)] if volts else samples
+
+
 def _connect(config: ObdConfig) -> Any:
     obd.logger.setLevel(logging.CRITICAL + 1)
-    if not os.access(config.port, os.R_OK | os.W_OK):  # python-obd would hide the reason.
-        os.close(os.open(config.port, os.O_RDWR))
+    claim(config.port)
     # Always a named port: without one, python-obd writes to every serial port it finds.
     connection = obd.OBD(config.port, config.baud, config.protocol, fast=False)
     if connection.status() == obd.OBDStatus.NOT_CONNECTED:
         raise DeviceError(f"{config.port}: no ELM327 answers")
     if not connection.is_connected():
         raise DeviceError("the adapter answers but the car does not; is the ignition on?")
-    # python-obd takes a frame that arrives twice for a broken multi-frame reply, and drops both.
-    protocol = connection.interface._ELM327__protocol
-    parse_message = protocol.parse_message
-
-    def parse_without_repeats(message: Any) -> bool:
-        message.frames = list({frame.raw: frame for frame in message.frames}.values())
-        return bool(parse_message(message))
-
-    protocol.parse_message = parse_without_repeats
+    adapter = connection.interface
+    protocol, send = adapter._ELM327__protocol, adapter._ELM327__send
+    adapter.send_and_parse = lambda command: parse_apart(protocol, send(command))
     return connection
 
 

@@ -7,20 +7,67 @@ from typing import Any
 import can
 
 from edge_app.config import MobileyeConfig
-from edge_app.core.samples import Sample
-from edge_app.sensors import mobileye
+from edge_app.core.samples import DEFAULT_TTL_NS, Note, Sample
+from edge_app.core.units import SECOND_NS
+from edge_app.sensors.device import DeviceError, claim, describe
+from edge_app.sensors.mobileye import MobileyeDecoder
 
 WAIT_S = 0.25
 # Left alone, python-can's slcan back end wakes every millisecond, and sleeps 2 s on opening.
-SLCAN_OPTIONS: dict[str, Any] = {"timeout": WAIT_S, "sleep_after_open": 0.1}
+SLCAN_OPTIONS = {"timeout": WAIT_S, "sleep_after_open": 0.1}
+REOPEN_AFTER_NS = 3 * SECOND_NS  # An slcan adapter that has reset says nothing until reopened.
+BACKLOG_GAP_S = 0.02
+BUS_OFF_BIT = 0x40  # In a SocketCAN error frame's id.
 
 
 def read(config: MobileyeConfig) -> Iterator[list[Sample]]:
-    options = SLCAN_OPTIONS if config.interface == "slcan" else {}
-    with can.Bus(
-        config.channel, config.interface, ignore_config=True, bitrate=config.bitrate, **options
-    ) as bus:
-        while True:
-            message = bus.recv(WAIT_S)
-            # python-can's own stamps are wall-clock time, which jumps on a Pi.
-            yield [] if message is None else mobileye.decode(message, time.monotonic_ns())
+    is_slcan = config.interface == "slcan"
+    options: dict[str, Any] = {}
+    if is_slcan:
+        claim(config.channel.partition("@")[0])
+        options = SLCAN_OPTIONS | {"listen_only": config.listen_only}
+    try:
+        with can.Bus(
+            config.channel, config.interface, ignore_config=True, bitrate=config.bitrate, **options
+        ) as bus:
+            yield from listen(bus, config)
+    except can.CanOperationError as error:
+        hint = "" if is_slcan else f"; {_bus_checks(config)}"
+        raise DeviceError(describe(error, config.channel) + hint) from None
+
+
+def listen(bus: can.BusABC, config: MobileyeConfig) -> Iterator[list[Sample]]:
+    decoder = MobileyeDecoder(config.sign_unit)
+    heard_ns = arrived_ns = time.monotonic_ns()
+    complained_ns = -SECOND_NS
+    problem = f"no Mobileye frames on {config.channel}"
+    in_backlog = False
+    while True:
+        message = bus.recv(WAIT_S)
+        # python-can's own stamps are wall-clock time, which jumps on a Pi.
+        now_ns = time.monotonic_ns()
+        samples: list[Sample] = []
+        if message is not None and message.is_error_frame:
+            state = "is off" if message.arbitration_id & BUS_OFF_BIT else "has errors"
+            problem = f"the CAN bus {state}; {_bus_checks(config)}"
+            if now_ns - complained_ns >= SECOND_NS:
+                complained_ns, samples = now_ns, [Note(now_ns, "mobileye", problem)]
+        elif message is not None:
+            # Frames carry no time, so the burst that ends a silence may be seconds old.
+            waited_ns, arrived_ns = now_ns - arrived_ns, now_ns
+            in_backlog = waited_ns > DEFAULT_TTL_NS or (
+                in_backlog and waited_ns < BACKLOG_GAP_S * SECOND_NS
+            )
+            if not in_backlog and (samples := decoder.decode(message, now_ns)):
+                heard_ns = now_ns
+        if now_ns - heard_ns > REOPEN_AFTER_NS:
+            raise DeviceError(problem)
+        if samples or message is None:
+            yield samples
+
+
+def _bus_checks(config: MobileyeConfig) -> str:
+    return (
+        f"check that {config.channel} is up at {config.bitrate} bit/s, "
+        "and the HAT's oscillator setting against its crystal"
+    )

@@ -32,7 +32,8 @@ class Mpu6050:
         self.empty_fifo()
         if chip_id == chip.GENUINE_ID:
             return []
-        return self._note(f"the chip's id is 0x{chip_id:02X}: a look-alike, not an MPU6050")
+        text = f"a look-alike chip (id 0x{chip_id:02X}), not an MPU6050"
+        return [Note(time.monotonic_ns(), self._source, text, lasting=True)]
 
     def empty_fifo(self) -> None:
         for step in (0, chip.FIFO_RESET, chip.FIFO_ON):  # It resets only while off.

@@ -1,8 +1,9 @@
 """FPGA frames as distance readings."""
 
 from edge_app.core.readings import ULTRASONIC_REACH_M, ULTRASONICS
-from edge_app.core.samples import Gap, Sample, Source
-from firmware_bridge.frame import FAULT, NEW_READING, NO_TARGET, Frame, FrameDecoder
+from edge_app.core.samples import Gap, LinkErrors, Sample, Source
+from edge_app.core.units import SECOND_NS
+from firmware_bridge.frame import FAULT, NEW_READING, NO_TARGET, RATE_HZ, Frame, FrameDecoder
 
 # With no return the LIDAR-Lite reads 1 cm, and the HC-SR04 cannot measure under 2 cm.
 LIDAR_NEAREST_CM = 6
@@ -42,6 +43,8 @@ class RangeDecoder:
         self._last: Frame | None = None
         self._lidar_cm = NO_TARGET
         self._far_target_is_real = False
+        self._lost_frames = 0
+        self._reported_ns = 0
 
     def feed(self, data: bytes, arrived_ns: int) -> list[Sample]:
         samples: list[Sample] = []
@@ -49,6 +52,8 @@ class RangeDecoder:
             last, self._last = self._last, frame
             if frame == last:  # A link that repeats itself has nothing new to say.
                 continue
+            if last and frame.sequence != (last.sequence + 1) % 256:
+                self._lost_frames += _frames_between(last, frame)
             t_ns = self._clock.sent_ns(frame.time_us, arrived_ns)
             # Faults are repeated in every frame; one in ten is enough for the log.
             news = frame.status if last is None or frame.sequence % 10 == 0 else ~last.status
@@ -64,7 +69,16 @@ class RangeDecoder:
                         samples.append(_echo(t_ns, source, frame[2 + index]))
                 elif faults & FAULT << index:
                     samples.append(Gap(t_ns, source, None, valid=False))
+        if self._lost_frames or self._frames.skipped_bytes:
+            samples += self._link_errors(arrived_ns)
         return samples
+
+    def _link_errors(self, t_ns: int) -> list[Sample]:
+        if t_ns - self._reported_ns < SECOND_NS:
+            return []
+        lost, skipped = self._lost_frames, self._frames.skipped_bytes
+        self._reported_ns, self._lost_frames, self._frames.skipped_bytes = t_ns, 0, 0
+        return [LinkErrors(t_ns, "lidar", lost, skipped)]
 
     def _lidar(self, frame: Frame, t_ns: int) -> Gap:
         cm, step_cm = frame.lidar_cm, abs(frame.lidar_cm - self._lidar_cm)
@@ -78,6 +92,15 @@ class RangeDecoder:
             is_target = self._far_target_is_real
         gap_m = cm / 100 if is_target else None
         return Gap(t_ns, "lidar", gap_m, reach_m=self._reach_m, strength=frame.strength)
+
+
+def _frames_between(before: Frame, after: Frame) -> int:
+    """The sequence number wraps every 2.56 s, so the FPGA's time gives the whole turns."""
+    step_us = (after.time_us - before.time_us) % 2**32
+    if step_us >= 2**31:  # The FPGA has restarted, and both counts with it.
+        return 0
+    lost = (after.sequence - before.sequence - 1) % 256
+    return lost + 256 * max(0, round((step_us * RATE_HZ / 1e6 - lost) / 256))
 
 
 def _echo(t_ns: int, source: Source, cm: int) -> Gap:

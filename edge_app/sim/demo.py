@@ -26,7 +26,8 @@ def run_demo(seconds: float | None, keep: Path | None) -> None:
     end_s = min(seconds or world.duration_s, world.duration_s)
     console = Console(markup=False, highlight=False)
     console.print(f"Simulated drive: {scenario.about}.", soft_wrap=True)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in (signal.SIGTERM, signal.SIGHUP):  # So that the unit is stopped too.
+        signal.signal(number, signal.default_int_handler)
     with ExitStack() as stack:
         folder = keep or Path(stack.enter_context(tempfile.TemporaryDirectory()))
         rig = stack.enter_context(Rig(folder, world))

@@ -1,15 +1,18 @@
 """An ELM327 on a car with 11-bit CAN and one ECU."""
 
 import re
+from collections import deque
 from pathlib import Path
+from random import Random
 
-from edge_app.sim.stage import SerialLine, Stage
+from edge_app.sim.serial_line import SerialLine
+from edge_app.sim.stage import Stage
 
 ECU_DELAY_S = 0.05
 # Without a count of replies in the request, the adapter waits this long for more ECUs.
 LISTEN_ON_S = 0.1
 BANNER = "ELM327 v1.5"
-SUPPORTED_PIDS = bytes([0x00, 0x08, 0x00, 0x00])  # Speed alone.
+SUPPORTED_PIDS = bytes([0x00, 0x18, 0x00, 0x00])  # Engine speed and vehicle speed.
 
 
 class Elm327Emulator:
@@ -20,6 +23,12 @@ class Elm327Emulator:
         self._last_command = ""
         self._awaited_request: int | None = None
         self._reset()
+        self.line.on_reset = self._brown_out
+        self._random = Random(4)
+        self.answers = True  # False: the car's computers are asleep.
+        self.engine_rpm = 800
+        self.volts = 14.1
+        self.commands: deque[str] = deque(maxlen=100)
         self.car_requests = 0
         self.speed_replies = 0
 
@@ -28,6 +37,11 @@ class Elm327Emulator:
 
     def _reset(self) -> None:
         self._switches = {"E": True, "H": False, "L": False, "S": True}
+
+    def _brown_out(self) -> None:
+        self._reset()
+        self._awaited_request = None
+        self.reply("LV RESET")
 
     def _on_bytes(self, data: bytes) -> None:
         if self._awaited_request is not None:  # Any byte before the prompt aborts the request.
@@ -43,6 +57,7 @@ class Elm327Emulator:
             self._on_command(self._last_command)
 
     def _on_command(self, command: str) -> None:
+        self.commands.append(command)
         if command.startswith("AT"):
             self.reply(self._at_command(command[2:]))
         elif request := re.fullmatch(r"((?:[0-9A-F]{2}){1,7})([1-9A-F]?)", command):
@@ -62,7 +77,7 @@ class Elm327Emulator:
             return "OK"
         if re.fullmatch("[ST]PA?[0-9A-C]|AT[012]|ST[0-9A-F]{2}|PC", command):
             return "OK"
-        return {"I": BANNER, "DPN": "A6", "RV": "14.1V"}.get(command, "?")
+        return {"I": BANNER, "DPN": "A6", "RV": f"{self.volts:.1f}V"}.get(command, "?")
 
     def _finish(self, number: int, request: str) -> None:
         if number == self._awaited_request:
@@ -70,9 +85,15 @@ class Elm327Emulator:
             self.answer(request)
 
     def answer(self, request: str) -> None:
-        speed_kmh = self._stage.world.speed_kmh(self._stage.time_s)
-        if request == "0100":
+        speed_kmh = self._stage.world.speed_kmh(self.line.time_s)
+        if self.line.fault == "wild":
+            speed_kmh = self._random.randrange(255)
+        if not self.answers:
+            self.reply("SEARCHING...\rUNABLE TO CONNECT" if request == "0100" else "NO DATA")
+        elif request == "0100":
             self._send_frame(b"\x41\x00" + SUPPORTED_PIDS)
+        elif request == "010C":
+            self._send_frame(b"\x41\x0c" + (4 * self.engine_rpm).to_bytes(2))
         elif request == "010D" and speed_kmh is not None:
             self.speed_replies += 1
             self._send_frame(bytes([0x41, 0x0D, min(255, round(speed_kmh))]))

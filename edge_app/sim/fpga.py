@@ -5,7 +5,8 @@ from pathlib import Path
 from random import Random
 
 from edge_app.core.readings import ULTRASONIC_REACH_M
-from edge_app.sim.stage import SerialLine, Stage
+from edge_app.sim.serial_line import SerialLine
+from edge_app.sim.stage import Stage
 from firmware_bridge.frame import FAULT, NEW_READING, NO_TARGET, RATE_HZ, Frame, encode
 
 NOISE_M = 0.02
@@ -21,18 +22,25 @@ class FpgaEmulator:
         self._noise = Random(1)
         self._frames = 0
         self._echoes_cm = [NO_TARGET, NO_TARGET]
+        self._started_ns = time.monotonic_ns()
+        self.line.on_reset = self._restart
         stage.every(1 / RATE_HZ, lambda: self.send(self.measure()))
 
     def close(self) -> None:
         self.line.close()
+
+    def _restart(self) -> None:
+        self._frames, self._started_ns = 0, time.monotonic_ns()
 
     def send(self, frame: Frame) -> None:
         self.line.write(encode(frame))
 
     def measure(self) -> Frame:
         self._frames += 1
-        world, time_s = self._stage.world, self._stage.time_s
+        world, time_s = self._stage.world, self.line.time_s
         gap_m = world.gap_m(time_s)
+        if self.line.fault == "wild":
+            gap_m = self._noise.uniform(0, self._reach_m)
         status = NEW_READING if world.sees_ahead(time_s) else FAULT
         if self._frames % FRAMES_PER_PING == 0:
             which = self._frames // FRAMES_PER_PING % 2
@@ -41,7 +49,7 @@ class FpgaEmulator:
         lidar_cm = self._distance_cm(gap_m, self._reach_m)
         return Frame(
             self._frames % 256,
-            time.monotonic_ns() // 1000 % 2**32,
+            (time.monotonic_ns() - self._started_ns) // 1000 % 2**32,
             lidar_cm,
             self._echoes_cm[0],
             self._echoes_cm[1],
@@ -52,4 +60,5 @@ class FpgaEmulator:
     def _distance_cm(self, gap_m: float | None, reach_m: float) -> int:
         if gap_m is None or gap_m > reach_m:
             return NO_TARGET
-        return min(NO_TARGET, max(1, round(100 * self._noise.gauss(gap_m, NOISE_M))))
+        noise_m = 0 if self.line.fault == "frozen" else NOISE_M
+        return min(NO_TARGET, max(1, round(100 * self._noise.gauss(gap_m, noise_m))))

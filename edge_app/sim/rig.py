@@ -12,12 +12,13 @@ from edge_app.core.samples import LIDAR_REACH_M
 from edge_app.errors import SafeGapError
 from edge_app.sim.elm327 import Elm327Emulator
 from edge_app.sim.fpga import FpgaEmulator
+from edge_app.sim.gps import GpsEmulator
 from edge_app.sim.mobileye import MobileyeEmulator
 from edge_app.sim.mpu6050 import I2cBusEmulator, Mpu6050Emulator
 from edge_app.sim.stage import Stage
 from edge_app.sim.world import World
 
-DEVICES = ("obd", "range", "imu", "mobileye")
+DEVICES = ("obd", "range", "imu", "mobileye", "gps")
 CONFIG_HEADING = "# Written by `safegap sim`, which replaces it. Copy it to keep changes.\n"
 READY_AFTER_SPEED_REPLIES = 3
 
@@ -44,6 +45,7 @@ class Rig(ExitStack):
         self.fpga: FpgaEmulator | None = None
         self.i2c: I2cBusEmulator | None = None
         self.mobileye: MobileyeEmulator | None = None
+        self.gps: GpsEmulator | None = None
         if "obd" in devices:
             self.obd = self.enter_context(closing(Elm327Emulator(stage, folder / "obd.tty")))
             self.tables["obd"] = {"port": "obd.tty", "baud": 38400}
@@ -55,6 +57,12 @@ class Rig(ExitStack):
             bus = I2cBusEmulator(stage, folder / "i2c.sock", {0x68: Mpu6050Emulator(stage)})
             self.i2c = self.enter_context(closing(bus))
             self.tables["imu"] = {"bus": "i2c.sock"}
+            if world.has("steering_rate_dps"):
+                bus.chips[0x69] = Mpu6050Emulator(stage, in_wheel=True)
+                self.tables["steering_imu"] = {"bus": "i2c.sock"}
+        if "gps" in devices:
+            self.gps = self.enter_context(closing(GpsEmulator(stage, folder / "gps.tty")))
+            self.tables["gps"] = {"port": "gps.tty"}
         if "mobileye" in devices:
             self.mobileye = self.enter_context(closing(MobileyeEmulator(stage, folder / "can.tty")))
             self.tables["mobileye"] = {"interface": "slcan", "channel": str(folder / "can.tty")}
@@ -68,7 +76,7 @@ class Rig(ExitStack):
         self.config_path.write_text("".join(lines), encoding="utf-8")
 
     def is_unit_connected(self) -> bool:
-        """The ELM327 takes longest to connect, so with it alone a config may leave out the rest."""
+        """Judged by the device that takes longest to connect."""
         if self.obd:
             first_speed_kmh = self.stage.world.speed_kmh(0)
             answered = self.obd.car_requests if first_speed_kmh is None else self.obd.speed_replies

@@ -83,6 +83,22 @@ SCENARIOS = {
         start_kmh=90,
         phases=(Phase(10, new_lead=(12.5, 90)),),
     ),
+    "commute": Scenario(
+        "an hour of easy following, with nothing to warn about",
+        start_kmh=36,
+        phases=(
+            Phase(4, new_lead=(22, 36)),
+            Phase(2, lead_mps2=1),
+            Phase(5, own_mps2=1, lead_mps2=1),
+            Phase(2, own_mps2=1),
+            Phase(5),
+            Phase(2, lead_mps2=-1),
+            Phase(5, own_mps2=-1, lead_mps2=-1),
+            Phase(2, own_mps2=-1),
+            Phase(3),
+        )
+        * 120,
+    ),
     "empty-road": Scenario(
         "nothing ahead, from 50 to 100 km/h",
         start_kmh=50,

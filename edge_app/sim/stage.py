@@ -1,16 +1,19 @@
 """What the emulators share: one loop for their timers and ports, and the drive's clock."""
 
 import heapq
-import os
 import select
 import time
-import tty
 from collections.abc import Callable
-from contextlib import suppress
 from itertools import count
-from pathlib import Path
+from typing import Literal, TypeAlias
 
 from edge_app.sim.world import World
+
+# "noise" is random bytes, "wild" well-formed messages with random values, "repeating" the same
+# message again and again, and "frozen" a working link to a sensor that has latched.
+Fault: TypeAlias = Literal[
+    "unplugged", "silent", "noise", "late", "repeating", "frozen", "wild", "reset"
+]
 
 
 class Stage:
@@ -68,27 +71,3 @@ class Stage:
     def run_for(self, duration_s: float) -> None:
         end_s = time.monotonic() + duration_s
         self.run_until(lambda: time.monotonic() >= end_s)
-
-
-class SerialLine:
-    """The device's end of a pseudo-terminal. The host opens `link`."""
-
-    def __init__(self, stage: Stage, link: Path, on_bytes: Callable[[bytes], None]) -> None:
-        self._stage = stage
-        self.link = link
-        self._fd, self._host_end = os.openpty()
-        tty.setraw(self._host_end)
-        os.set_blocking(self._fd, False)
-        link.unlink(missing_ok=True)
-        link.symlink_to(os.ttyname(self._host_end))
-        stage.watch(self._fd, lambda: on_bytes(os.read(self._fd, 4096)))
-
-    def write(self, data: bytes) -> None:
-        with suppress(BlockingIOError):  # As on a wire, what nobody reads is lost.
-            os.write(self._fd, data)
-
-    def close(self) -> None:
-        self.link.unlink(missing_ok=True)
-        self._stage.unwatch(self._fd)
-        os.close(self._fd)
-        os.close(self._host_end)

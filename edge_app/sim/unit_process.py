@@ -13,7 +13,8 @@ class UnitProcess:
         self._rig = rig
         rig.write_config()
         command = [sys.executable, "-P", "-m", "edge_app", "run", "--config", str(rig.config_path)]
-        self.process = subprocess.Popen([*command, *options], stdout=stdout)
+        # In its own process group: Ctrl-C is for us, and we then stop it.
+        self.process = subprocess.Popen([*command, *options], stdout=stdout, process_group=0)
 
     def run_until(self, done: Callable[[], bool]) -> None:
         self._rig.stage.run_until(lambda: done() or self.process.poll() is not None)

@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from typing import Self
 
-from edge_app.core.samples import Gap, Signal, Speed
+from edge_app.core.samples import Gap, Position, Signal, Speed
 from edge_app.core.units import KMH_PER_MPS, SECOND_NS
 from edge_app.drives.drive import Drive
 
@@ -59,6 +59,9 @@ class World:
             elif isinstance(sample, Gap) and sample.source in ("file", "lidar"):
                 lasts_s = sample.ttl_ns / SECOND_NS if sample.valid else -1.0
                 world.series["gap_m"].add(time_s, sample.gap_m, lasts_s)
+            elif isinstance(sample, Position):
+                world.series["latitude"].add(time_s, sample.latitude, sample.ttl_ns / SECOND_NS)
+                world.series["longitude"].add(time_s, sample.longitude, sample.ttl_ns / SECOND_NS)
             elif isinstance(sample, Signal):
                 world.series[sample.name].add(time_s, sample.value, sample.ttl_ns / SECOND_NS)
         return world

@@ -1,29 +1,31 @@
 """The alert process: one loop that decodes, steps the engine, sets the pins, and only then logs."""
 
+import fcntl
 import gc
-import selectors
+import os
 import signal
 import sys
 import time
 from collections.abc import Iterable
 from contextlib import ExitStack, closing
+from pathlib import Path
 
 from edge_app.config import Config
-from edge_app.core.engine import Engine
+from edge_app.core.calibration import Calibration
 from edge_app.core.outputs import Output
-from edge_app.core.samples import Sample, Source, Start, Tick
+from edge_app.core.samples import Sample, Start, Tick
+from edge_app.core.trips import Trips
 from edge_app.core.units import MILLISECOND_NS, SECOND_NS
 from edge_app.errors import SafeGapError
 from edge_app.model import Model, load_model
-from edge_app.unit.device_process import DeviceProcess
+from edge_app.unit.calibration_file import load_calibration
+from edge_app.unit.inputs import Inputs
 from edge_app.unit.journal import Journal, take_snapshot
 from edge_app.unit.pins import Pins, open_pins
-from edge_app.unit.range_port import RangePort
 from edge_app.unit.recorder_link import RecorderLink
 from edge_app.unit.signaller import Signaller
 
 TICK_NS = 100 * MILLISECOND_NS
-OWN_PROCESS: tuple[Source, ...] = ("obd", "imu", "mobileye")
 
 
 class StopRequest:
@@ -42,103 +44,99 @@ class AlertLoop:
     def __init__(
         self,
         config: Config,
-        model: Model | None,
+        trips: Trips,
+        inputs: Inputs,
         pins: Pins,
         recorder: RecorderLink,
         journal: Journal,
-        devices: list[DeviceProcess],
-        range_port: RangePort | None,
     ) -> None:
         self._config = config
+        self._trips = trips
+        self._inputs = inputs
         self._pins = pins
         self._signaller = Signaller(pins)
         self._recorder = recorder
         self._journal = journal
-        self._range_port = range_port
-        self._range_watched = False
-        self._selector = selectors.DefaultSelector()
-        for device in devices:
-            self._selector.register(device, selectors.EVENT_READ, device)
         self._unreported: list[Output] = []
-        start = Start(time.monotonic_ns(), config.sensors())
-        recorder.records.append(start)
-        self._engine = Engine(start, config, model.classify if model else None)
 
     def run(self, stop: StopRequest) -> None:
-        # Just past each of the engine's seconds, so that a tick, not a frame, pays for the CNN.
-        tick_ns = self._engine.start_ns + 1
         gc.freeze()  # Keeps the libraries' objects out of every later collection.
+        tick_ns = 0
         try:
             while not stop.made:
                 now_ns = time.monotonic_ns()
                 if now_ns >= tick_ns:
                     self._tick(now_ns)
-                    tick_ns += ((now_ns - tick_ns) // TICK_NS + 1) * TICK_NS
+                    # Just past each second of the trip, so a tick, not a frame, runs the CNN.
+                    tick_ns = now_ns + 1 + (self._trips.started_ns - now_ns) % TICK_NS
                 wake_ns = min(tick_ns, self._signaller.advance(now_ns))
-                for key, _ in self._selector.select((wake_ns - now_ns) / SECOND_NS):
-                    self._step(key.data.read(time.monotonic_ns()))
-                if self._range_port and self._range_port.lost:
-                    self._selector.unregister(self._range_port)
-                    self._range_watched = False
-                    self._range_port.reopen()
+                self._step(self._inputs.wait((wake_ns - now_ns) / SECOND_NS))
         finally:
             self._signaller.go_dark(time.monotonic_ns())
-        last_outputs = self._engine.finish()
-        self._recorder.records += last_outputs
-        self._journal.report([*self._unreported, *last_outputs], self._engine.start_ns)
+        self._journal.report([*self._unreported, *self._trips.end()])
 
     def _step(self, samples: Iterable[Sample]) -> None:
-        engine, records = self._engine, self._recorder.records
         for sample in samples:
-            outputs = engine.step(sample)
-            records.append(sample)
-            if outputs:
-                self._signaller.show(engine.display, time.monotonic_ns())
-                records += outputs
+            if outputs := self._trips.step(sample):
+                self._show(time.monotonic_ns())
                 self._unreported += outputs
 
+    def _show(self, now_ns: int) -> None:
+        if engine := self._trips.engine:
+            self._signaller.show(engine.display, now_ns)
+        else:
+            self._signaller.go_dark(now_ns)
+
     def _tick(self, now_ns: int) -> None:
-        if self._range_port:
-            self._step(self._range_port.take_notes())
-            if self._range_port.is_open and not self._range_watched:
-                self._selector.register(self._range_port, selectors.EVENT_READ, self._range_port)
-                self._range_watched = True
         self._step([Tick(now_ns)])
-        self._signaller.show(self._engine.display, now_ns)
+        self._step(self._inputs.tend(self._trips.power))
+        self._show(now_ns)
         self._recorder.flush()
         self._pins.flush()
-        self._journal.report(self._unreported, self._engine.start_ns)
+        self._journal.report(self._unreported)
         self._unreported.clear()
-        if self._journal.as_json:
-            snapshot = take_snapshot(self._engine, self._config, self._signaller.levels, now_ns)
-            self._journal.report([snapshot], self._engine.start_ns)
+        if self._journal.as_json and (engine := self._trips.engine):
+            levels = self._signaller.levels
+            self._journal.report([take_snapshot(engine, self._config, levels, now_ns)])
 
 
 def run_unit(config: Config, as_json: bool) -> None:
     """Runs until SIGTERM or Ctrl-C."""
     if not config.sensors():
-        raise SafeGapError("the config fits no sensor; add [obd], [range], [imu] or [mobileye]")
+        raise SafeGapError("the config fits no sensor; add a section such as [obd] or [range]")
     stop = StopRequest()
+    log_dir = Path(config.log.dir).expanduser()
+    _claim(log_dir)
     with ExitStack() as stack:
         pins = stack.enter_context(closing(open_pins(config.outputs)))
-        devices = [
-            stack.enter_context(closing(DeviceProcess(source, config)))
-            for source in config.sensors()
-            if source in OWN_PROCESS
-        ]
-        model = _load_model_if_possible(config)
-        range_port = stack.enter_context(closing(RangePort(config.range))) if config.range else None
+        inputs = stack.enter_context(closing(Inputs(config)))
+        model = _model_if_possible(config)
+        calibration = _calibration_if_possible(log_dir)
         journal = stack.enter_context(closing(Journal(as_json)))
         recorder = RecorderLink(config, model.sha256 if model else None)
         try:
-            AlertLoop(config, model, pins, recorder, journal, devices, range_port).run(stop)
+            start = Start(time.monotonic_ns(), config.sensors(), calibration)
+            classify = model.classify if model else None
+            trips = Trips(start, config, config.power, classify, recorder.records)
+            AlertLoop(config, trips, inputs, pins, recorder, journal).run(stop)
         finally:
             all_logged = recorder.close()
     if not all_logged:
         raise SafeGapError(f"the trip log is incomplete; check the disk under {config.log.dir}")
 
 
-def _load_model_if_possible(config: Config) -> Model | None:
+def _claim(log_dir: Path) -> None:
+    """Held until exit. A second unit would garble the first one's ports and pins."""
+    try:
+        log_dir.mkdir(parents=True, exist_ok=True)
+        fcntl.flock(os.open(log_dir, os.O_RDONLY), fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        raise SafeGapError(f"a unit is already running with {log_dir}; stop it first") from None
+    except OSError:
+        pass  # The recorder reports a bad disk. It must not keep the warnings from starting.
+
+
+def _model_if_possible(config: Config) -> Model | None:
     try:
         model = load_model(config)
     except SafeGapError as error:
@@ -147,3 +145,11 @@ def _load_model_if_possible(config: Config) -> Model | None:
     for note in model.notes:
         print(f"safegap: {note}", file=sys.stderr)
     return model
+
+
+def _calibration_if_possible(log_dir: Path) -> Calibration:
+    try:
+        return load_calibration(log_dir)
+    except SafeGapError as error:
+        print(f"safegap: {error}", file=sys.stderr)
+        return Calibration()

@@ -17,6 +17,8 @@ START_DEADLINE_NS = 25 * SECOND_NS
 SILENCE_DEADLINE_NS = 2 * SECOND_NS
 CHECK_PERIOD_S = 0.5
 FIRST_RETRY_S, LONGEST_RETRY_S = 0.25, 4.0
+# A car that has not answered for this long, such as an electric one, is asked less often.
+HOPELESS_AFTER_NS, HOPELESS_RETRY_S = 120 * SECOND_NS, 30.0
 STEADY_AFTER_NS = 10 * SECOND_NS
 
 
@@ -30,7 +32,9 @@ class DeviceProcess:
         self._pending = b""
         self._decode_lines = msgspec.json.Decoder(Sample).decode_lines
         self._heard_ns = 0
-        self._closing = threading.Event()
+        self._read_ns = time.monotonic_ns()
+        self._parked = self._closing = False
+        self._changed = threading.Event()
         self._supervisor = threading.Thread(target=self._supervise, name=source, daemon=True)
         self._supervisor.start()
 
@@ -41,31 +45,44 @@ class DeviceProcess:
         lines, _, self._pending = (self._pending + os.read(self._pipe, 4096)).rpartition(b"\n")
         self._heard_ns = now_ns
         samples: list[Sample] = self._decode_lines(lines)
+        if samples and type(samples[-1]) is not Note:
+            self._read_ns = now_ns
         return samples
 
+    def set_parked(self, parked: bool) -> None:
+        """Swaps the reader for one that sends nothing to the car, or back."""
+        if parked != self._parked:
+            self._parked, self._read_ns = parked, time.monotonic_ns()
+            self._changed.set()
+
     def close(self) -> None:
-        self._closing.set()
+        self._closing = True
+        self._changed.set()
         self._supervisor.join(timeout=2)
 
     def _supervise(self) -> None:
         retry_s = FIRST_RETRY_S
-        while not self._closing.is_set():
+        while True:
+            self._changed.clear()
+            if self._closing:
+                return
             started_ns = time.monotonic_ns()
             try:
                 self._run_child(started_ns)
             except OSError as error:
                 self._note(f"its process cannot start: {error.strerror}")
-            if self._heard_ns - started_ns > STEADY_AFTER_NS:
+            if self._read_ns - started_ns > STEADY_AFTER_NS or self._changed.is_set():
                 retry_s = FIRST_RETRY_S
-            self._closing.wait(retry_s)
+            hopeless = time.monotonic_ns() - self._read_ns > HOPELESS_AFTER_NS
+            self._changed.wait(HOPELESS_RETRY_S if hopeless and self._source == "obd" else retry_s)
             retry_s = min(2 * retry_s, LONGEST_RETRY_S)
 
     def _run_child(self, started_ns: int) -> None:
-        argument = (self._source, self._config)
+        argument = (self._source, self._parked, self._config)
         with start_child(
             "edge_app.sensors.child", argument, subprocess.PIPE, self._child_end
         ) as child:
-            while not self._closing.wait(CHECK_PERIOD_S) and child.poll() is None:
+            while not self._changed.wait(CHECK_PERIOD_S) and child.poll() is None:
                 if self._heard_ns > started_ns:
                     deadline_ns = self._heard_ns + SILENCE_DEADLINE_NS
                 else:

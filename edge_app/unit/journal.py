@@ -1,6 +1,7 @@
 """What the daemon prints: a line for each event, or JSON lines for a program such as the demo."""
 
 import sys
+import time
 from collections.abc import Iterable
 from typing import TypeAlias
 
@@ -9,7 +10,16 @@ import msgspec
 from edge_app.config import Config
 from edge_app.core.engine import Engine
 from edge_app.core.health import NOT_HEARD_YET
-from edge_app.core.outputs import Alert, AlertKind, Health, Light, Output, Summary
+from edge_app.core.outputs import (
+    Alert,
+    AlertKind,
+    HarshEvent,
+    Health,
+    Light,
+    Output,
+    PowerState,
+    Summary,
+)
 from edge_app.core.samples import Record
 from edge_app.core.units import SECOND_NS
 from edge_app.core.zones import intervention_level, time_headway_s
@@ -22,6 +32,7 @@ class Snapshot(Record, frozen=True):
 
     time_s: float
     speed_kmh: float | None
+    speed_source: str | None
     speed_limit_kmh: float | None
     gap_m: float | None
     gap_source: str | None  # None: blind.
@@ -36,13 +47,15 @@ Event: TypeAlias = Output | Snapshot
 
 
 def take_snapshot(engine: Engine, config: Config, pins: dict[PinName, bool], t_ns: int) -> Snapshot:
-    speed_kmh = engine.readings.speed_kmh(t_ns)
+    speed = engine.readings.speed(t_ns)
+    speed_kmh = speed.speed_kmh if speed else None
     gap = engine.readings.gap(t_ns, speed_kmh)
     gap_m = gap.gap_m if gap else None
     return Snapshot(
         t_ns,
         (t_ns - engine.start_ns) / SECOND_NS,
         speed_kmh,
+        speed.source if speed else None,
         engine.readings.speed_limit_kmh(t_ns),
         gap_m,
         gap.source if gap else None,
@@ -59,7 +72,13 @@ def describe(event: Event) -> str | None:
     if isinstance(event, Alert):
         return f"{event.kind} {'ALERT' if event.sounded else 'noted'}: {event.reason}"
     if isinstance(event, Health) and event.detail != NOT_HEARD_YET:
-        return f"sensor {event.source}: {'ok' if event.ok else event.detail}"
+        state = ", ".join(filter(None, ("ok" if event.ok else "", event.detail)))
+        return f"sensor {event.source}: {state}"
+    if isinstance(event, HarshEvent):
+        return f"harsh {event.kind}, {event.level}: {event.peak_mps2:.1f} m/s2"
+    if isinstance(event, PowerState):
+        polling = "on the road" if event.may_poll else "sending nothing to the car"
+        return f"{event.reason}: {'switching off' if event.switch_off else polling}"
     if isinstance(event, Summary):
         sounded = sum(event.alerts_sounded.values())
         return f"trip ended: {event.distance_km:.2f} km, alerts sounded: {sounded}"
@@ -69,14 +88,17 @@ def describe(event: Event) -> str | None:
 class Journal:
     def __init__(self, as_json: bool) -> None:
         self.as_json = as_json
+        self._start_ns = time.monotonic_ns()
         self._stdout = BackgroundWriter(sys.stdout.fileno())
 
-    def report(self, events: Iterable[Event], start_ns: int) -> None:
+    def report(self, events: Iterable[Event]) -> None:
         for event in events:
             if self.as_json:
                 self._stdout.write_line(msgspec.json.encode(event).decode())
             elif line := describe(event):
-                self._stdout.write_line(f"{(event.t_ns - start_ns) / SECOND_NS:7.1f} s  {line}")
+                self._stdout.write_line(
+                    f"{(event.t_ns - self._start_ns) / SECOND_NS:7.1f} s  {line}"
+                )
         self._stdout.flush()
 
     def close(self) -> None:

@@ -3,6 +3,7 @@
 import os
 import threading
 import time
+from contextlib import suppress
 
 import serial
 
@@ -47,6 +48,12 @@ class RangePort:
         self.lost = not data
         return self._decoder.feed(data, now_ns)
 
+    def discard_backlog(self) -> None:
+        """What came before the loop was listening is of unknown age."""
+        with suppress(OSError):
+            while os.read(self.fileno(), 4096):
+                pass
+
     def take_notes(self) -> list[Sample]:
         problem, self._problem = self._problem, None
         return [Note(time.monotonic_ns(), "lidar", problem)] if problem else []
@@ -57,8 +64,7 @@ class RangePort:
 
     def close(self) -> None:
         self._closing.set()
-        if self._port:
-            self._port.close()
+        self.reopen()  # Its thread closes the port, and finds nothing more to do.
 
     def _open(self, old: serial.Serial | None) -> None:
         if old:
@@ -69,6 +75,8 @@ class RangePort:
             try:
                 # Exclusive: two readers of one port would each get half of the frames.
                 self._port = serial.Serial(self._config.port, BAUD, timeout=0, exclusive=True)
+                if self._closing.is_set():
+                    self._port.close()
                 return
             except Exception as error:  # A path that is no serial port raises termios.error.
                 if (problem := describe(error, self._config.port)) != reported:

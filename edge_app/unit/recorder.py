@@ -14,10 +14,11 @@ from pathlib import Path
 import msgspec
 
 from edge_app.config import Config
-from edge_app.core.outputs import Summary
+from edge_app.core.outputs import Calibrated, PowerState, Summary
 from edge_app.core.samples import Start
 from edge_app.core.units import MILLISECOND_NS
 from edge_app.drives.trip_log import SUFFIX, Logged, TripWriter
+from edge_app.unit.calibration_file import save_calibration
 
 # Records reach this process up to 0.1 s late, and all must be on the disk within a second.
 SYNC_PERIOD_NS = 800 * MILLISECOND_NS
@@ -41,17 +42,37 @@ class Recorder:
         self._model_sha256 = model_sha256
         self._trip: TripWriter | None = None
         self._synced_ns = 0
+        self._wants_off = self._asked_off = False
         self.failed = False
 
     def write(self, record: Logged) -> None:
         try:
             self._write(record)
+            if isinstance(record, Calibrated):
+                save_calibration(trips_dir(self._config).parent, record.calibration)
         except OSError as error:
             self._trip, self.failed = None, True
             _say(
                 f"safegap: this trip is not being logged: {trips_dir(self._config)}: "
                 f"{error.strerror}; check log.dir and the disk"
             )
+        if isinstance(record, PowerState):
+            self._wants_off = record.switch_off
+        # Asked for from here, so that the power never goes before the trip is sealed.
+        if (self._wants_off and self._trip is None) != self._asked_off:
+            self._asked_off = not self._asked_off
+            self._ask_for_power_off(self._asked_off)
+
+    def _ask_for_power_off(self, wanted: bool) -> None:
+        request = Path(self._config.power.off_request)
+        try:
+            if wanted:
+                request.parent.mkdir(parents=True, exist_ok=True)
+                request.touch()
+            else:
+                request.unlink(missing_ok=True)
+        except OSError as error:
+            _say(f"safegap: cannot power off: {request}: {error.strerror}; check power.off_request")
 
     def seal(self) -> None:
         trip, self._trip = self._trip, None

@@ -18,7 +18,9 @@ FOREVER_MS = 3_600_000
 
 # A chime ends in a silence that outlasts it, so it plays once.
 SOUNDS: dict[AlertKind | None, Pattern] = {
-    "collision": ((BUZZER, 70), (OFF, 55)),  # 8 pulses a second; nothing else is this fast.
+    "collision": ((BUZZER, 70), (OFF, 55)),  # Only the two urgent tones repeat.
+    "pedestrian": ((BUZZER, 120), (OFF, 45)),
+    "lane": ((BUZZER, 40), (OFF, 160)) * 3 + ((OFF, FOREVER_MS),),
     "headway": ((BUZZER, 150), (OFF, 150), (BUZZER, 150), (OFF, FOREVER_MS)),
     "speeding": ((BUZZER, 500), (OFF, FOREVER_MS)),
     "aggressive": ((BUZZER, 80), (OFF, 220), (BUZZER, 400), (OFF, FOREVER_MS)),
@@ -26,6 +28,8 @@ SOUNDS: dict[AlertKind | None, Pattern] = {
 }
 LIGHTS: dict[Light, Pattern] = {
     "collision": ((RED, 70), (OFF, 55)),
+    "pedestrian": ((RED, 120), (OFF, 45)),
+    "lane": ((AMBER, 100), (OFF, 100)),
     "headway": ((RED, 350), (OFF, 150)),
     "speeding": ((AMBER, 500), (OFF, 500)),
     "aggressive": ((AMBER, 150), (OFF, 150), (AMBER, 150), (OFF, 550)),

@@ -101,11 +101,14 @@ class LiveView:
         return Panel(Group(grid, "", *self._alerts), title=title, title_align="left", width=WIDTH)
 
     def _sensor_health(self) -> Text:
-        working = [Text(f"✓ {s.source}", "green") for s in self._sensors.values() if s.ok]
-        failing = [
-            Text(f"✗ {s.source}: {s.detail}", "red") for s in self._sensors.values() if not s.ok
+        sensors = self._sensors.values()
+        fine = Text("  ".join(s.source for s in sensors if s.ok and not s.detail), "green")
+        others = [
+            Text(f"{s.source}: {s.detail}", "yellow" if s.ok else "red")
+            for s in sensors
+            if s.detail
         ]
-        return Text("\n").join([Text(" ").join(working), *failing] if working else failing)
+        return Text("\n").join([Text("ok: ", "green") + fine, *others] if fine else others)
 
     def _verdict(self) -> Text:
         probability = self._segment.cnn_probability if self._segment else None
@@ -133,8 +136,8 @@ def _counts(alerts: dict[str, int]) -> str:
 
 
 def _speed(now: Snapshot) -> str:
-    speed = "unknown" if now.speed_kmh is None else f"{now.speed_kmh:.0f} km/h"
-    return f"{speed} (limit {now.speed_limit_kmh:.0f})" if now.speed_limit_kmh else speed
+    speed = "unknown" if now.speed_kmh is None else f"{now.speed_kmh:.0f} km/h ({now.speed_source})"
+    return f"{speed}, limit {now.speed_limit_kmh:.0f}" if now.speed_limit_kmh else speed
 
 
 def _gap(now: Snapshot) -> str:

@@ -10,6 +10,7 @@ FAULT = "fault"
 def chosen(speed_kmh, camera=None, **gaps_m):
     readings = Readings(Rules())
     readings.last_camera = camera
+    readings.camera_works = not (camera and camera.failsafe)
     for source, gap_m in gaps_m.items():
         readings.gaps[source] = Gap(0, source, None if gap_m == FAULT else gap_m, gap_m != FAULT)
     gap = readings.gap(0, speed_kmh)

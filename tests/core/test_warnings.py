@@ -1,7 +1,7 @@
 import pytest
 from driving import BLIND, display_at, only, run, samples, sounded
 
-from edge_app.core.outputs import Alert, AlertEnd, Display, Health
+from edge_app.core.outputs import Alert, AlertEnd, Display
 from edge_app.core.settings import Rules, Settings, Warnings
 
 LIMIT_80 = Settings(rules=Rules(speed_limit_kmh=80))
@@ -140,19 +140,3 @@ def test_the_cnn_alone_lights_up_but_never_sounds():
 )
 def test_green_must_be_earned(speed_kmh, gap_m, light):
     assert display_at(run(samples(2, speed_kmh, gap_m)), 2).light == light
-
-
-def test_a_silent_lidar_ends_the_green_within_a_second_and_is_reported():
-    outputs = run(samples(8, 50, lambda t: BLIND if 3 < t < 6 else 35.0), sensors=("lidar",))
-
-    assert [display_at(outputs, t).light for t in (3, 3.7, 5.9, 7)] == [
-        "green",
-        "blind",
-        "blind",
-        "green",
-    ]
-    assert [(h.ok, h.detail) for h in only(Health, outputs)] == [
-        (True, ""),
-        (False, "no readings"),
-        (True, ""),
-    ]

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edge_app.core.samples import Gap
+from edge_app.core.samples import Gap, LinkErrors
 from edge_app.sensors.range_link import RangeDecoder
 from firmware_bridge.frame import Frame, FrameDecoder, encode
 
@@ -95,3 +95,17 @@ def test_a_slow_fpga_clock_never_makes_frames_look_late():
 
     for n, frame in enumerate(lidar_frames(*[900] * 2000)):
         assert decoder.feed(frame, n * 11 * MS)[0].t_ns == n * 11 * MS
+
+
+def test_lost_frames_are_counted_across_a_wrap_of_the_sequence_but_not_across_a_restart():
+    decoder = RangeDecoder(40.0, 2)
+
+    def errors(wire, second):
+        return [s for s in decoder.feed(wire, second * 1000 * MS) if isinstance(s, LinkErrors)]
+
+    assert errors(lidar_frames(900, first=10)[0], 1) == []
+    assert errors(b"noise" + lidar_frames(900, first=14)[0], 2) == [
+        LinkErrors(2000 * MS, "lidar", 3, 5)
+    ]
+    assert errors(lidar_frames(900, first=615)[0], 8) == [LinkErrors(8000 * MS, "lidar", 600)]
+    assert errors(lidar_frames(900, first=0)[0], 10) == []

@@ -132,3 +132,13 @@ def test_a_unit_that_cannot_work_says_why_in_one_line(tmp_path, safegap, config,
     assert result.returncode == 1
     [line] = result.stderr.splitlines()
     assert message in line
+
+
+def test_a_second_unit_is_refused_and_leaves_the_first_alone(tmp_path, safegap):
+    with live_unit(tmp_path, devices=["range", "mobileye"]) as unit:
+        unit.wait_for(lambda: unit.now.light == "green")
+        second = safegap("run", "--config", unit.rig.config_path)
+
+    assert (second.returncode, len(unit.trip_logs())) == (1, 1)
+    assert "already running" in second.stderr
+    assert unit.pin_changes()[0][1:] == ("amber", 1)

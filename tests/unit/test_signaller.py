@@ -30,9 +30,9 @@ def test_the_urgent_tone_starts_at_once_with_8_pulses_a_second():
 
 
 def test_each_alert_has_its_own_sound_and_a_chime_plays_once():
-    chimes = [kind for kind in get_args(AlertKind) if kind != "collision"]
+    chimes = [kind for kind in get_args(AlertKind) if kind not in ("collision", "pedestrian")]
 
-    assert len({tuple(played("red", kind)) for kind in get_args(AlertKind)}) == len(chimes) + 1
+    assert len({tuple(played("red", kind)) for kind in get_args(AlertKind)}) == len(chimes) + 2
     assert all(max(beeps_ms(kind, 5000)) < 1000 for kind in chimes)
 
 

@@ -1,0 +1,104 @@
+"""From the present readings to what the driver sees and hears."""
+
+from edge_app.core.arbiter import Arbiter
+from edge_app.core.camera_watch import CameraWatch
+from edge_app.core.concerns import AggressionWatch, CollisionWatch, HeadwayWatch, SpeedingWatch
+from edge_app.core.lights import SteadyLight, road_light
+from edge_app.core.outputs import Display, Light, Output, Row, Segment
+from edge_app.core.readings import Readings
+from edge_app.core.samples import Gap, Source
+from edge_app.core.settings import Settings
+from edge_app.core.tracker import Track, Tracker
+from edge_app.core.zones import time_headway_s
+
+# Two sensors that differ by more than this see different objects: the beam has passed beside one.
+OTHER_OBJECT_SHARE = 0.7
+
+
+class Alerter:
+    def __init__(
+        self, t_ns: int, settings: Settings, readings: Readings, outputs: list[Output]
+    ) -> None:
+        self._settings = settings
+        self._readings = readings
+        self._outputs = outputs
+        # One for each sensor: their errors differ, and a hand-over would look like a movement.
+        self._trackers: dict[Source, Tracker] = {}
+        self._collision = CollisionWatch(settings.warnings)
+        self._camera = CameraWatch()
+        self._headway = HeadwayWatch(settings.warnings)
+        self._speeding = SpeedingWatch(settings.warnings)
+        self._aggression = AggressionWatch(settings.warnings)
+        self._arbiter = Arbiter(settings.warnings, outputs)
+        self._light = SteadyLight(settings.warnings.light_hold_s)
+        self.display = Display(t_ns, "blind", None, False)
+
+    def track(self, gap: Gap) -> None:
+        if gap.gap_m is None or not gap.valid:
+            return
+        if gap.source not in self._trackers:
+            self._trackers[gap.source] = Tracker()
+            # The lidar is the most exact, so it goes first.
+            self._trackers = dict(sorted(self._trackers.items(), key=lambda t: t[0] != "lidar"))
+        self._trackers[gap.source].update(gap.t_ns, gap.gap_m, gap.ttl_ns)
+
+    def lead(self, t_ns: int) -> Track | None:
+        best = None
+        for tracker in self._trackers.values():
+            lead = tracker.lead(t_ns)
+            if lead and (best is None or lead.gap_m < OTHER_OBJECT_SHARE * best.gap_m):
+                best = lead
+        return best
+
+    def add_row(self, row: Row) -> None:
+        self._aggression.add_row(row, self._arbiter.follows_urgent_warning(row.t_ns))
+
+    def add_segment(self, segment: Segment) -> None:
+        self._aggression.add_segment(segment)
+
+    def finish(self, t_ns: int) -> None:
+        self._arbiter.update(t_ns, [])
+
+    def update(self, t_ns: int, gap: Gap | None, speed_kmh: float | None, fault: bool) -> None:
+        readings = self._readings
+        camera = readings.camera(t_ns)
+        headway_s = time_headway_s(self._steady_gap_m(t_ns, gap), speed_kmh)
+        seen_s = camera.headway_s if camera else None
+        if headway_s and seen_s is not None and seen_s < OTHER_OBJECT_SHARE * headway_s:
+            headway_s = seen_s
+        camera_warns = camera is not None and camera.collision
+        pedestrian, lane = self._camera.update(t_ns, camera, readings.car_signals(t_ns))
+        concerns = [
+            concern
+            for concern in (
+                self._collision.update(t_ns, self.lead(t_ns), speed_kmh, camera_warns),
+                pedestrian,
+                lane,
+                self._headway.update(t_ns, headway_s, speed_kmh),
+                self._speeding.update(t_ns, speed_kmh, readings.speed_limit_kmh(t_ns)),
+                self._aggression.concern,
+            )
+            if concern
+        ]
+        self._arbiter.update(t_ns, concerns)
+        trusts_empty = not (gap and gap.source == "lidar" and readings.lidar_is_suspect)
+        road = road_light(gap, headway_s, speed_kmh, trusts_empty, self._settings)
+        light: Light = self._light.update(t_ns, road)
+        for concern in concerns:
+            # An amber reminder must not hide danger ahead, or that we cannot see.
+            is_reminder = concern.kind in ("speeding", "aggressive")
+            if concern.lit and not (is_reminder and light in ("red", "blind")):
+                light = concern.kind
+                break
+        shown, sound = self.display, self._arbiter.sound
+        if light != shown.light or sound != shown.sound or fault != shown.sensor_fault:
+            self.display = Display(t_ns, light, sound, fault)
+            self._outputs.append(self.display)
+
+    def _steady_gap_m(self, t_ns: int, gap: Gap | None) -> float | None:
+        """Labels take a ghost or a drop-out as read; warnings keep to the tracked target."""
+        if gap is None:
+            return None
+        tracker = self._trackers.get(gap.source)
+        lead = tracker.lead(t_ns) if tracker else None
+        return lead.gap_m if lead and lead.seen_ns < gap.t_ns else gap.gap_m
