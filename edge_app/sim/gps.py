@@ -10,7 +10,8 @@ from random import Random
 
 from edge_app.core.units import KMH_PER_MPS
 from edge_app.sensors.nmea_fields import KMH_PER_KNOT
-from edge_app.sim.stage import SerialLine, Stage
+from edge_app.sim.serial_line import SerialLine
+from edge_app.sim.stage import Stage
 from edge_app.speed_map.geometry import Place, bearing_deg, moved, offset_m
 
 PERIOD_S = 1.0

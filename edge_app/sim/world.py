@@ -4,7 +4,9 @@ from bisect import bisect_right
 from collections import defaultdict
 from typing import Self
 
-from edge_app.core.samples import Gap, Position, Signal, Speed
+from edge_app.core.intake import camera_problem
+from edge_app.core.readings import SPEED_SOURCES
+from edge_app.core.samples import DEFAULT_TTL_NS, Camera, Gap, Position, Signal, Speed
 from edge_app.core.units import KMH_PER_MPS, SECOND_NS
 from edge_app.drives.drive import Drive
 
@@ -51,19 +53,32 @@ class World:
     @classmethod
     def of(cls, drive: Drive) -> Self:
         world = cls()
+        speeds: defaultdict[str, Series] = defaultdict(Series)
+        gaps: defaultdict[str, Series] = defaultdict(Series)
+        speed_kmh = 0.0
         for sample in drive.samples:
             time_s = (sample.t_ns - drive.start.t_ns) / SECOND_NS
             world.duration_s = max(world.duration_s, time_s)
-            if isinstance(sample, Speed) and sample.source in ("file", "obd"):
-                world.series["speed_kmh"].add(time_s, sample.speed_kmh, sample.ttl_ns / SECOND_NS)
-            elif isinstance(sample, Gap) and sample.source in ("file", "lidar"):
+            if isinstance(sample, Speed):
+                speed_kmh = sample.speed_kmh
+                speeds[sample.source].add(time_s, speed_kmh, sample.ttl_ns / SECOND_NS)
+            elif isinstance(sample, Gap):
                 lasts_s = sample.ttl_ns / SECOND_NS if sample.valid else -1.0
-                world.series["gap_m"].add(time_s, sample.gap_m, lasts_s)
+                gaps[sample.source].add(time_s, sample.gap_m, lasts_s)
+            elif isinstance(sample, Camera):
+                gap_m = sample.headway_s and sample.headway_s * speed_kmh / KMH_PER_MPS
+                lasts_s = -1.0 if camera_problem(sample) else DEFAULT_TTL_NS / SECOND_NS
+                gaps["headway"].add(time_s, gap_m or None, lasts_s)
             elif isinstance(sample, Position):
                 world.series["latitude"].add(time_s, sample.latitude, sample.ttl_ns / SECOND_NS)
                 world.series["longitude"].add(time_s, sample.longitude, sample.ttl_ns / SECOND_NS)
             elif isinstance(sample, Signal):
                 world.series[sample.name].add(time_s, sample.value, sample.ttl_ns / SECOND_NS)
+        for name, found, best_first in (
+            ("speed_kmh", speeds, SPEED_SOURCES),
+            ("gap_m", gaps, ("file", "lidar", "mobileye", "headway")),
+        ):
+            world.series[name] = next((found[s] for s in best_first if s in found), Series())
         return world
 
     def has(self, name: str) -> bool:
