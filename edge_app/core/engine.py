@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from edge_app.core import samples as s
-from edge_app.core.alerter import Alerter
+from edge_app.core.alerts.alerter import Alerter
+from edge_app.core.alerts.kinematics import headway_forecast_s
 from edge_app.core.calibration import Calibration
-from edge_app.core.health import SensorHealth
-from edge_app.core.intake import Intake
-from edge_app.core.kinematics import headway_forecast_s
+from edge_app.core.checks.health import SensorHealth
+from edge_app.core.checks.intake import Intake
 from edge_app.core.labels import Classifier, RowLabeller, SegmentLabeller, ZoneLabeller
-from edge_app.core.motion import Motion
+from edge_app.core.motion.estimator import Motion
 from edge_app.core.outputs import Calibrated, Display, Forecast, Output, Row
 from edge_app.core.readings import ULTRASONICS, Readings
 from edge_app.core.settings import Settings

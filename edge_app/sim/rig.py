@@ -48,7 +48,7 @@ class Rig(ExitStack):
         self.gps: GpsEmulator | None = None
         if "obd" in devices:
             self.obd = self.enter_context(closing(Elm327Emulator(stage, folder / "obd.tty")))
-            self.tables["obd"] = {"port": "obd.tty", "baud": 38400}
+            self.tables["obd"] = {"port": "obd.tty"}
         if "range" in devices:
             fpga = FpgaEmulator(stage, folder / "range.tty", lidar_reach_m)
             self.fpga = self.enter_context(closing(fpga))

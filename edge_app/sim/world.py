@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from typing import Self
 
-from edge_app.core.intake import camera_problem
+from edge_app.core.checks.intake import camera_problem
 from edge_app.core.readings import SPEED_SOURCES
 from edge_app.core.samples import DEFAULT_TTL_NS, Camera, Gap, Position, Signal, Speed
 from edge_app.core.units import KMH_PER_MPS, SECOND_NS

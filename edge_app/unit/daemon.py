@@ -13,8 +13,8 @@ from pathlib import Path
 from edge_app.config import Config
 from edge_app.core.calibration import Calibration
 from edge_app.core.outputs import Output
+from edge_app.core.power.trips import Trips
 from edge_app.core.samples import Sample, Start, Tick
-from edge_app.core.trips import Trips
 from edge_app.core.units import MILLISECOND_NS, SECOND_NS
 from edge_app.errors import SafeGapError
 from edge_app.model import Model, load_model

@@ -8,8 +8,8 @@ from typing import TypeAlias
 import msgspec
 
 from edge_app.config import Config
+from edge_app.core.checks.health import NOT_HEARD_YET
 from edge_app.core.engine import Engine
-from edge_app.core.health import NOT_HEARD_YET
 from edge_app.core.outputs import (
     Alert,
     AlertKind,

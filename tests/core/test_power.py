@@ -7,9 +7,9 @@ import pytest
 from driving import only
 
 from edge_app.core.outputs import PowerState, Summary
+from edge_app.core.power.trips import Trips
 from edge_app.core.samples import Battery, Ignition, ImuBurst, Speed, Start, Tick
 from edge_app.core.settings import Power, Settings
-from edge_app.core.trips import Trips
 
 HOUR_S = 3600
 COUNTS_PER_MPS2 = 835

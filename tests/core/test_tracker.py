@@ -3,8 +3,8 @@ from random import Random
 
 import pytest
 
-from edge_app.core.kinematics import time_to_collision_s
-from edge_app.core.tracker import Tracker
+from edge_app.core.alerts.kinematics import time_to_collision_s
+from edge_app.core.alerts.tracker import Tracker
 from edge_app.core.units import to_ns
 
 COAST_NS = to_ns(0.5)

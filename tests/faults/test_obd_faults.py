@@ -40,8 +40,7 @@ def test_only_read_requests_are_sent_and_never_the_command_that_hangs_clones(sta
     to_the_adapter = {command for command in adapter.commands if command.startswith("AT")}
     assert "ATSP0" in to_the_adapter
     assert "ATTPA0" not in to_the_adapter
-    baud_probe = {"\x7f\x7f"}
-    assert set(adapter.commands) - to_the_adapter - baud_probe <= {
+    assert set(adapter.commands) - to_the_adapter <= {
         "0100",
         "0600",
         "0900",

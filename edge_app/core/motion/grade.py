@@ -3,7 +3,7 @@
 from collections import deque
 from math import radians
 
-from edge_app.core.imu_seconds import ImuSecond
+from edge_app.core.motion.imu_seconds import ImuSecond
 from edge_app.core.units import GRAVITY_MPS2, KMH_PER_MPS, SECOND_NS
 
 # In a banked turn the gyro shows a pitch rate although the nose does not rise.

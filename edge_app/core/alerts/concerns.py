@@ -3,10 +3,10 @@
 from collections import deque
 from dataclasses import dataclass
 
-from edge_app.core.kinematics import time_to_collision_s
+from edge_app.core.alerts.kinematics import time_to_collision_s
+from edge_app.core.alerts.tracker import Track
 from edge_app.core.outputs import AlertKind, Row, Segment
 from edge_app.core.settings import Warnings
-from edge_app.core.tracker import Track
 from edge_app.core.units import KMH_PER_MPS, MILLISECOND_NS, SECOND_NS, to_ns
 
 WARNING_TTC_S = {"normal": 2.2, "early": 2.8}

@@ -1,14 +1,19 @@
 """From the present readings to what the driver sees and hears."""
 
-from edge_app.core.arbiter import Arbiter
-from edge_app.core.camera_watch import CameraWatch
-from edge_app.core.concerns import AggressionWatch, CollisionWatch, HeadwayWatch, SpeedingWatch
-from edge_app.core.lights import SteadyLight, road_light
+from edge_app.core.alerts.arbiter import Arbiter
+from edge_app.core.alerts.camera_watch import CameraWatch
+from edge_app.core.alerts.concerns import (
+    AggressionWatch,
+    CollisionWatch,
+    HeadwayWatch,
+    SpeedingWatch,
+)
+from edge_app.core.alerts.lights import SteadyLight, road_light
+from edge_app.core.alerts.tracker import Track, Tracker
 from edge_app.core.outputs import Display, Light, Output, Row, Segment
 from edge_app.core.readings import Readings
 from edge_app.core.samples import Gap, Source
 from edge_app.core.settings import Settings
-from edge_app.core.tracker import Track, Tracker
 from edge_app.core.zones import time_headway_s
 
 # Two sensors that differ by more than this see different objects: the beam has passed beside one.

@@ -5,14 +5,14 @@ from math import degrees, dist
 
 from msgspec.structs import replace
 
-from edge_app.core.axis_fit import Axes
 from edge_app.core.calibration import Mounting
-from edge_app.core.chassis_imu import ChassisImu
 from edge_app.core.event_settings import Events
-from edge_app.core.harsh_events import HarshEvents
+from edge_app.core.motion.axis_fit import Axes
+from edge_app.core.motion.chassis_imu import ChassisImu
+from edge_app.core.motion.harsh_events import HarshEvents
+from edge_app.core.motion.steering_imu import SteeringImu
 from edge_app.core.outputs import Output
 from edge_app.core.samples import DEFAULT_TTL_NS, ImuBurst, Signal, Source, Speed
-from edge_app.core.steering_imu import SteeringImu
 
 NOT_ALIGNED = "not aligned yet"
 MOVED = "has moved, and is not aligned yet"

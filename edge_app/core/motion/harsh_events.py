@@ -8,12 +8,12 @@ from math import radians
 
 from msgspec.structs import replace
 
-from edge_app.core.accel_stream import AccelStream
 from edge_app.core.event_settings import Events
-from edge_app.core.manoeuvres import LEVELS, Axis
+from edge_app.core.motion.accel_stream import AccelStream
+from edge_app.core.motion.manoeuvres import LEVELS, Axis
+from edge_app.core.motion.speed_slope import SpeedSlope
 from edge_app.core.outputs import HarshEvent, Output
 from edge_app.core.samples import Speed
-from edge_app.core.speed_slope import SpeedSlope
 from edge_app.core.units import KMH_PER_MPS, SECOND_NS, to_ns
 
 WAIT_NS = to_ns(3.0)

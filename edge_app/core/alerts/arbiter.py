@@ -1,6 +1,6 @@
 """Decides what the driver hears: one sound at a time, the most urgent first, and sparingly."""
 
-from edge_app.core.concerns import Concern
+from edge_app.core.alerts.concerns import Concern
 from edge_app.core.outputs import Alert, AlertEnd, AlertKind, Output
 from edge_app.core.settings import Warnings
 from edge_app.core.units import SECOND_NS, to_ns

@@ -1,6 +1,6 @@
 """Whether a lidar's or an ultrasonic's readings can be believed."""
 
-from edge_app.core.continuity import Continuity, Limits
+from edge_app.core.checks.continuity import Continuity, Limits
 from edge_app.core.samples import Gap, Source
 from edge_app.core.units import MILLISECOND_NS
 

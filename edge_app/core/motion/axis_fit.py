@@ -6,7 +6,7 @@ Every sigma here is one standard deviation, in radians unless its name says othe
 from math import hypot, radians, sqrt
 from typing import NamedTuple
 
-from edge_app.core.axis_evidence import Steady, Surge, Turn
+from edge_app.core.motion.axis_evidence import Steady, Surge, Turn
 from edge_app.core.units import GRAVITY_MPS2
 from edge_app.core.vectors import (
     ZERO,

@@ -6,7 +6,7 @@ the step that follows it would then look steeper than the car's real change of s
 
 from collections import deque
 
-from edge_app.core.manoeuvres import Axis
+from edge_app.core.motion.manoeuvres import Axis
 from edge_app.core.samples import Speed
 from edge_app.core.units import KMH_PER_MPS, SECOND_NS, to_ns
 

@@ -3,10 +3,10 @@
 Requests keep a parked car's computers awake, which flattens its battery or sets off its alarm.
 """
 
-from edge_app.core.imu_check import ImuCheck
-from edge_app.core.intake import IGNITION_TTL_NS
-from edge_app.core.movement import ImuMovement, SpeedMovement
+from edge_app.core.checks.imu_check import ImuCheck
+from edge_app.core.checks.intake import IGNITION_TTL_NS
 from edge_app.core.outputs import PowerState
+from edge_app.core.power.movement import ImuMovement, SpeedMovement
 from edge_app.core.readings import SPEED_SOURCES
 from edge_app.core.samples import Battery, Ignition, ImuBurst, Sample, Source, Speed
 from edge_app.core.settings import Power

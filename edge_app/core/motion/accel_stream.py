@@ -2,7 +2,7 @@
 
 from collections import deque
 
-from edge_app.core.manoeuvres import Axis
+from edge_app.core.motion.manoeuvres import Axis
 from edge_app.core.units import to_ns
 
 # Readings further apart cannot show that anything was held, so slower logs go by their speed.

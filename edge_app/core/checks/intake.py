@@ -1,8 +1,9 @@
 """Lets only believable samples into the readings, and keeps each sensor's health up to date."""
 
-from edge_app.core.health import SensorHealth
-from edge_app.core.imu_check import ImuCheck
-from edge_app.core.range_check import RangeCheck
+from edge_app.core.checks.health import SensorHealth
+from edge_app.core.checks.imu_check import ImuCheck
+from edge_app.core.checks.range_check import RangeCheck
+from edge_app.core.checks.speed_check import SpeedCheck
 from edge_app.core.readings import ULTRASONICS, Readings
 from edge_app.core.samples import (
     DEFAULT_TTL_NS,
@@ -15,7 +16,6 @@ from edge_app.core.samples import (
     Speed,
     Start,
 )
-from edge_app.core.speed_check import SpeedCheck
 from edge_app.core.units import SECOND_NS
 
 IGNITION_TTL_NS = 2 * SECOND_NS

@@ -10,7 +10,7 @@ from collections import deque
 from math import copysign, hypot, radians
 from typing import NamedTuple
 
-from edge_app.core.imu_seconds import ImuSecond
+from edge_app.core.motion.imu_seconds import ImuSecond
 from edge_app.core.units import GRAVITY_MPS2, KMH_PER_MPS, SECOND_NS
 from edge_app.core.vectors import ZERO, Vector, cross, dot, length, minus, plus, scaled, unit
 

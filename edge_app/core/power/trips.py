@@ -6,7 +6,7 @@ from edge_app.core.calibration import Calibration
 from edge_app.core.engine import Engine
 from edge_app.core.labels import Classifier
 from edge_app.core.outputs import Output, PowerState
-from edge_app.core.power import PowerModel
+from edge_app.core.power.model import PowerModel
 from edge_app.core.samples import Gap, Record, Sample, Source, Start, Tick
 from edge_app.core.settings import Power, Settings
 

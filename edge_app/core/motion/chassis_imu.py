@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from math import radians
 
-from edge_app.core.alignment import Alignment
-from edge_app.core.box_watch import is_tipped
 from edge_app.core.calibration import Mounting
-from edge_app.core.grade import PERHAPS_REVERSING_MPS, Grade
-from edge_app.core.gyro_offset import GyroOffset
-from edge_app.core.imu_seconds import ImuSecond, ImuSeconds, burst_means
+from edge_app.core.motion.alignment import Alignment
+from edge_app.core.motion.box_watch import is_tipped
+from edge_app.core.motion.grade import PERHAPS_REVERSING_MPS, Grade
+from edge_app.core.motion.gyro_offset import GyroOffset
+from edge_app.core.motion.imu_seconds import ImuSecond, ImuSeconds, burst_means
 from edge_app.core.samples import ImuBurst, Speed
 from edge_app.core.vectors import dot, minus, towards
 

@@ -3,7 +3,7 @@
 from collections import deque
 from math import dist, hypot, radians
 
-from edge_app.core.imu_seconds import ImuSecond
+from edge_app.core.motion.imu_seconds import ImuSecond
 from edge_app.core.vectors import ZERO, Vector, towards
 
 MEMORY_S = 90

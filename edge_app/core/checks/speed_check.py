@@ -4,8 +4,8 @@ Whole km/h stay the same for minutes on cruise control, so a constant speed is w
 another source contradicts it.
 """
 
-from edge_app.core.continuity import Continuity, Limits
-from edge_app.core.range_check import BABBLING
+from edge_app.core.checks.continuity import Continuity, Limits
+from edge_app.core.checks.range_check import BABBLING
 from edge_app.core.samples import Source, Speed
 from edge_app.core.units import SECOND_NS
 

@@ -3,11 +3,11 @@
 from collections import deque
 from math import dist
 
-from edge_app.core.axis_evidence import SurgeFinder, TurnFinder
-from edge_app.core.axis_fit import LEAST_SURGE, Axes, AxisFit, axes_from
-from edge_app.core.box_watch import BoxWatch
 from edge_app.core.calibration import Mounting
-from edge_app.core.imu_seconds import ImuSecond
+from edge_app.core.motion.axis_evidence import SurgeFinder, TurnFinder
+from edge_app.core.motion.axis_fit import LEAST_SURGE, Axes, AxisFit, axes_from
+from edge_app.core.motion.box_watch import BoxWatch
+from edge_app.core.motion.imu_seconds import ImuSecond
 from edge_app.core.units import GRAVITY_MPS2
 from edge_app.core.vectors import (
     ZERO,

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from math import exp, radians
 
-from edge_app.core.gyro_offset import GyroOffset
-from edge_app.core.imu_seconds import ImuSeconds, burst_means
+from edge_app.core.motion.gyro_offset import GyroOffset
+from edge_app.core.motion.imu_seconds import ImuSeconds, burst_means
 from edge_app.core.samples import ImuBurst, Speed
 from edge_app.core.vectors import (
     ZERO,

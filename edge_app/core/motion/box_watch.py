@@ -2,8 +2,8 @@
 
 from math import cos, exp, radians, sqrt
 
-from edge_app.core.axis_evidence import Steady, Surge
-from edge_app.core.axis_fit import DRIVING_MPS, Axes
+from edge_app.core.motion.axis_evidence import Steady, Surge
+from edge_app.core.motion.axis_fit import DRIVING_MPS, Axes
 from edge_app.core.vectors import ZERO, Vector, angle_deg, dot, length, minus, plus, scaled, towards
 
 # Steeper than any street: 35% is 19 degrees.

@@ -2,7 +2,7 @@
 
 from math import hypot
 
-from edge_app.core.range_check import BABBLING, FROZEN
+from edge_app.core.checks.range_check import BABBLING, FROZEN
 from edge_app.core.samples import IMU_COUNTS_PER_G, ImuBurst
 from edge_app.core.units import SECOND_NS
 

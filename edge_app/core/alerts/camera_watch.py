@@ -1,6 +1,6 @@
 """The Mobileye's own pedestrian and lane warnings, as concerns for our arbiter."""
 
-from edge_app.core.concerns import Concern, Episode
+from edge_app.core.alerts.concerns import Concern, Episode
 from edge_app.core.samples import Camera, CarSignals
 from edge_app.core.units import MILLISECOND_NS
 

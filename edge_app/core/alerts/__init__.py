@@ -1,0 +1,1 @@
+"""From readings to what the driver sees and hears."""

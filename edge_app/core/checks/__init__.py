@@ -1,0 +1,1 @@
+"""Which readings to believe, and each sensor's health."""

@@ -1,0 +1,1 @@
+"""Trips, parking and switching off."""
