@@ -92,7 +92,7 @@ class Engine:
         gap = self.readings.gap(t_ns, speed_kmh)
         # Echoes that are not good enough to give the gap are not good enough to warn on.
         if accepted and (gap is newest or newest.source not in ULTRASONICS):
-            self._alerter.track(newest)
+            self._alerter.collision.track(newest)
         self._look_ahead(t_ns, gap, speed_kmh)
 
     def _on_camera(self, camera: s.Camera) -> None:
@@ -151,7 +151,7 @@ class Engine:
 
     def _forecast(self, row: Row) -> None:
         if row.headway_s is not None and row.gap_m is not None and row.speed_kmh:
-            lead = self._alerter.lead(row.t_ns)
+            lead = self._alerter.collision.lead(row.t_ns)
             later_s = headway_forecast_s(row.gap_m, row.speed_kmh / KMH_PER_MPS, lead)
             self._outputs.append(Forecast(row.t_ns, row.time_s, row.headway_s, later_s))
 

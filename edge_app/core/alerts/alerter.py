@@ -2,22 +2,18 @@
 
 from edge_app.core.alerts.arbiter import Arbiter
 from edge_app.core.alerts.camera_watch import CameraWatch
+from edge_app.core.alerts.collision import OTHER_OBJECT_SHARE, CollisionWatch
 from edge_app.core.alerts.concerns import (
     AggressionWatch,
-    CollisionWatch,
     HeadwayWatch,
     SpeedingWatch,
 )
 from edge_app.core.alerts.lights import SteadyLight, road_light
-from edge_app.core.alerts.tracker import Track, Tracker
 from edge_app.core.outputs import Display, Light, Output, Row, Segment
 from edge_app.core.readings import Readings
-from edge_app.core.samples import Gap, Source
+from edge_app.core.samples import Gap
 from edge_app.core.settings import Settings
 from edge_app.core.zones import time_headway_s
-
-# Two sensors that differ by more than this see different objects: the beam has passed beside one.
-OTHER_OBJECT_SHARE = 0.7
 
 
 class Alerter:
@@ -27,9 +23,7 @@ class Alerter:
         self._settings = settings
         self._readings = readings
         self._outputs = outputs
-        # One for each sensor: their errors differ, and a hand-over would look like a movement.
-        self._trackers: dict[Source, Tracker] = {}
-        self._collision = CollisionWatch(settings.warnings)
+        self.collision = CollisionWatch(settings.warnings, readings)
         self._camera = CameraWatch()
         self._headway = HeadwayWatch(settings.warnings)
         self._speeding = SpeedingWatch(settings.warnings)
@@ -37,23 +31,6 @@ class Alerter:
         self._arbiter = Arbiter(settings.warnings, outputs)
         self._light = SteadyLight(settings.warnings.light_hold_s)
         self.display = Display(t_ns, "blind", None, False)
-
-    def track(self, gap: Gap) -> None:
-        if gap.gap_m is None or not gap.valid:
-            return
-        if gap.source not in self._trackers:
-            self._trackers[gap.source] = Tracker()
-            # The lidar is the most exact, so it goes first.
-            self._trackers = dict(sorted(self._trackers.items(), key=lambda t: t[0] != "lidar"))
-        self._trackers[gap.source].update(gap.t_ns, gap.gap_m, gap.ttl_ns)
-
-    def lead(self, t_ns: int) -> Track | None:
-        best = None
-        for tracker in self._trackers.values():
-            lead = tracker.lead(t_ns)
-            if lead and (best is None or lead.gap_m < OTHER_OBJECT_SHARE * best.gap_m):
-                best = lead
-        return best
 
     def add_row(self, row: Row) -> None:
         self._aggression.add_row(row, self._arbiter.follows_urgent_warning(row.t_ns))
@@ -67,7 +44,7 @@ class Alerter:
     def update(self, t_ns: int, gap: Gap | None, speed_kmh: float | None, fault: bool) -> None:
         readings = self._readings
         camera = readings.camera(t_ns)
-        headway_s = time_headway_s(self._steady_gap_m(t_ns, gap), speed_kmh)
+        headway_s = time_headway_s(self.collision.steady_gap_m(t_ns, gap), speed_kmh)
         seen_s = camera.headway_s if camera else None
         if headway_s and seen_s is not None and seen_s < OTHER_OBJECT_SHARE * headway_s:
             headway_s = seen_s
@@ -76,7 +53,7 @@ class Alerter:
         concerns = [
             concern
             for concern in (
-                self._collision.update(t_ns, self.lead(t_ns), speed_kmh, camera_warns),
+                self.collision.update(t_ns, speed_kmh, camera_warns),
                 pedestrian,
                 lane,
                 self._headway.update(t_ns, headway_s, speed_kmh),
@@ -99,11 +76,3 @@ class Alerter:
         if light != shown.light or sound != shown.sound or fault != shown.sensor_fault:
             self.display = Display(t_ns, light, sound, fault)
             self._outputs.append(self.display)
-
-    def _steady_gap_m(self, t_ns: int, gap: Gap | None) -> float | None:
-        """Labels take a ghost or a drop-out as read; warnings keep to the tracked target."""
-        if gap is None:
-            return None
-        tracker = self._trackers.get(gap.source)
-        lead = tracker.lead(t_ns) if tracker else None
-        return lead.gap_m if lead and lead.seen_ns < gap.t_ns else gap.gap_m

@@ -3,20 +3,9 @@
 from collections import deque
 from dataclasses import dataclass
 
-from edge_app.core.alerts.kinematics import time_to_collision_s
-from edge_app.core.alerts.tracker import Track
 from edge_app.core.outputs import AlertKind, Row, Segment
 from edge_app.core.settings import Warnings
-from edge_app.core.units import KMH_PER_MPS, MILLISECOND_NS, SECOND_NS, to_ns
-
-WARNING_TTC_S = {"normal": 2.2, "early": 2.8}
-IMMINENT_TTC_S = 1.2
-# The tracker's acceleration is noise below this, and has not settled on a younger track.
-ACCEL_NOISE_MPS2 = 0.5
-ACCEL_SETTLED_NS = SECOND_NS
-# Closing this much faster than we drive is oncoming traffic, or a beam sweeping the roadside.
-ONCOMING_MPS = 3.0
-MIN_CLOSING_MPS = 1.0
+from edge_app.core.units import SECOND_NS, to_ns
 
 MANOEUVRE_WINDOW_S = 60
 MANOEUVRE_LIGHT_S = 3
@@ -57,48 +46,6 @@ class Episode:
         if self._since_ns is None:
             self._since_ns = t_ns
         return self.concern is None and t_ns - self._since_ns >= self._onset_ns
-
-
-class CollisionWatch:
-    def __init__(self, warnings: Warnings) -> None:
-        self._min_kmh = warnings.collision_min_kmh
-        self._warning_ttc_s = WARNING_TTC_S[warnings.sensitivity]
-        self._episode = Episode(100 * MILLISECOND_NS, 700 * MILLISECOND_NS)
-
-    def update(
-        self, t_ns: int, lead: Track | None, speed_kmh: float | None, camera_warns: bool
-    ) -> Concern | None:
-        ttc_s = self._ttc_s(lead, speed_kmh) if lead else None
-        episode = self._episode
-        if camera_warns and episode.concern is None:  # The camera has done its own confirming.
-            episode.concern = Concern("collision", "the camera warns of a collision", imminent=True)
-        if ttc_s is None or lead is None or ttc_s >= self._warning_ttc_s:
-            episode.begins(t_ns, camera_warns)
-            return episode.concern
-        # A track that is coasting on no readings may keep a warning up, but not start one.
-        if episode.begins(t_ns if episode.concern else lead.seen_ns, True):
-            episode.concern = Concern(
-                "collision",
-                f"impact in {ttc_s:.1f} s: {lead.gap_m:.0f} m ahead, "
-                f"closing at {-lead.rate_mps * KMH_PER_MPS:.0f} km/h",
-            )
-        if episode.concern and ttc_s < IMMINENT_TTC_S:
-            episode.concern.imminent = True
-        return episode.concern
-
-    def _ttc_s(self, lead: Track, speed_kmh: float | None) -> float | None:
-        closing_mps = -lead.rate_mps
-        if closing_mps < MIN_CLOSING_MPS:
-            return None
-        own_mps = None if speed_kmh is None else speed_kmh / KMH_PER_MPS
-        # With no speed reading, closing fast shows that we are moving.
-        if (closing_mps * KMH_PER_MPS if speed_kmh is None else speed_kmh) < self._min_kmh:
-            return None
-        if own_mps is not None and closing_mps > own_mps + ONCOMING_MPS:
-            return None
-        trusted = abs(lead.accel_mps2) > ACCEL_NOISE_MPS2 and lead.lasted(ACCEL_SETTLED_NS)
-        closing_mps2 = -lead.accel_mps2 if trusted else 0.0
-        return time_to_collision_s(lead.gap_m, closing_mps, closing_mps2, own_mps)
 
 
 class HeadwayWatch:
