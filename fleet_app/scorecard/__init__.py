@@ -1,0 +1,1 @@
+"""Our collision warning beside the published algorithms."""

@@ -1,0 +1,5 @@
+"""`safegap scorecard`."""
+
+import click
+
+scorecard = click.Command("scorecard")

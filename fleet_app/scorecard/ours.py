@@ -1,0 +1,33 @@
+"""Our engine, as the scorecard runs it."""
+
+from collections.abc import Iterable, Iterator
+
+from edge_app.core.engine import run_drive
+from edge_app.core.outputs import Alert
+from edge_app.core.samples import Sample, Start
+from edge_app.core.settings import Settings
+from edge_app.core.units import SECOND_NS
+
+
+def sounded_alerts(
+    start: Start,
+    samples: Iterable[Sample],
+    settings: Settings,
+    dataset: str | None = None,
+    group: str | None = None,
+) -> Iterator[Alert]:
+    """The scorecard's only way into the engine. A scenario has no `dataset` or `group`.
+
+    They may choose a cross-validation fold and nothing else: the engine must not know where a
+    drive came from. The CNN is left out, as it makes no sound.
+    """
+    for output in run_drive(start, samples, settings, None):
+        if isinstance(output, Alert) and output.sounded:
+            yield output
+
+
+def first_warning_s(start: Start, samples: Iterable[Sample], settings: Settings) -> float | None:
+    for alert in sounded_alerts(start, samples, settings):
+        if alert.kind == "collision":
+            return (alert.t_ns - start.t_ns) / SECOND_NS
+    return None
