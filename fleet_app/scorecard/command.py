@@ -1,5 +1,69 @@
-"""`safegap scorecard`."""
+"""`safegap scorecard`. It imports its work only when run, as that needs an extra."""
+
+import json
+from dataclasses import asdict
+from importlib.util import find_spec
+from pathlib import Path
 
 import click
 
-scorecard = click.Command("scorecard")
+from edge_app.errors import SafeGapError
+
+
+@click.command()
+@click.argument(
+    "drives_dir", required=False, type=click.Path(exists=True, file_okay=False, path_type=Path)
+)
+@click.option(
+    "--out",
+    required=True,
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Folder for results.json, scorecard.md and scorecard.png.",
+)
+@click.option(
+    "--config",
+    "config_path",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Run our engine with this config. Both sensitivities are scored, whichever it names.",
+)
+@click.option(
+    "--seed",
+    type=click.IntRange(0, 2**31 - 1),
+    default=0,
+    show_default=True,
+    help="Draws the scenarios and their sensor noise.",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print results.json, not the tables.")
+def scorecard(
+    drives_dir: Path | None, out: Path, config_path: Path | None, seed: int, as_json: bool
+) -> None:
+    """Score our collision warning beside published ones.
+
+    DRIVES_DIR holds drive CSVs and an index.csv with the columns file, dataset and group, and for
+    conflicts event_start_s and hardest_brake_s. The standard scenarios always run; the real lead
+    profiles join them if quadris-rear-end is beside DRIVES_DIR.
+    """
+    if not find_spec("matplotlib"):
+        raise SafeGapError(
+            "scoring needs the fleet extra; run pip install '.[fleet]' in the SafeGap checkout"
+        )
+    from edge_app.config import Config, load_config
+    from fleet_app.scorecard.plot import draw
+    from fleet_app.scorecard.results import score
+    from fleet_app.scorecard.tables import markdown
+
+    config = load_config(config_path) if config_path else Config()
+    out.mkdir(parents=True, exist_ok=True)
+    results = score(drives_dir, config, seed)
+    plot = out / "scorecard.png"
+    if results.views and any(
+        m.caught_percent for m in results.views["recorded"].algorithms.values()
+    ):
+        draw(results.views, plot)
+    else:
+        plot.unlink(missing_ok=True)  # An earlier run's would pass for this one's.
+        results.notes.append("No conflict with a hardest_brake_s was scored, so there is no plot.")
+    as_text, tables = json.dumps(asdict(results), indent=2) + "\n", markdown(results)
+    (out / "results.json").write_text(as_text, encoding="utf-8")
+    (out / "scorecard.md").write_text(tables, encoding="utf-8")
+    click.echo(as_text if as_json else tables, nl=False)

@@ -93,7 +93,7 @@ def _queueing(
         accel_mps2 = ACCEL_MPS2 * (1 - (own_mps / wanted_mps) ** 4 - (wanted_m / gap_m) ** 2)
         gap_m += (ahead_mps - own_mps) * STEP_S
         own_mps = max(0.0, own_mps + accel_mps2 * STEP_S)
-    heading_rad = weave_rad(np.arange(len(lead_mps)) * STEP_S, 0.3, rng)
+    heading_rad = weave_rad(clock((len(lead_mps) - 1) * STEP_S), 0.3, rng)
     return following(np.array(speeds_mps), lead_mps, start_gap_m, heading_rad)
 
 
