@@ -24,6 +24,7 @@ PATH_KEYS = [
     ("map", "file"),
     ("power", "ignition_file"),
     ("power", "off_request"),
+    ("buttons", "dir"),
     ("log", "dir"),
     ("model", "dir"),
     ("outputs", "trace"),
@@ -78,6 +79,16 @@ class PowerConfig(Power, frozen=True):
     off_request: Text = "/run/safegap/power-off"
 
 
+class ButtonsConfig(Section, frozen=True):
+    mute_pin: BcmPin = 5
+    wrong_pin: BcmPin = 6
+    dir: Text | None = None
+
+    def __post_init__(self) -> None:
+        if self.mute_pin == self.wrong_pin:
+            raise ValueError("each button needs a pin of its own")
+
+
 class LogConfig(Section, frozen=True):
     dir: Text = "~/.local/state/safegap"
 
@@ -88,6 +99,8 @@ class ModelConfig(Section, frozen=True):
 
 class OutputsConfig(Section, frozen=True):
     trace: Text | None = None
+    buzzer: Literal["active", "passive"] = "active"
+    night_percent: Annotated[float, Meta(ge=1, le=100)] = 15.0
     buzzer_pin: BcmPin = 18
     green_pin: BcmPin = 22
     amber_pin: BcmPin = 23
@@ -110,6 +123,7 @@ class Config(Settings, frozen=True):
     mobileye: MobileyeConfig | None = None
     gps: GpsConfig | None = None
     map: MapConfig | None = None
+    buttons: ButtonsConfig | None = None
     power: PowerConfig = PowerConfig()
     log: LogConfig = LogConfig()
     model: ModelConfig = ModelConfig()
@@ -121,6 +135,11 @@ class Config(Settings, frozen=True):
             raise ValueError("imu and steering_imu need different addresses, 0x68 and 0x69")
         if self.power.ignition_pin in self.outputs.pins():
             raise ValueError("power.ignition_pin is also one of the [outputs] pins")
+        if self.buttons and not self.buttons.dir:
+            taken = {*self.outputs.pins(), self.power.ignition_pin}
+            for key in ("mute_pin", "wrong_pin"):
+                if getattr(self.buttons, key) in taken:
+                    raise ValueError(f"buttons.{key} is also the ignition's or an output's pin")
 
     def sensors(self) -> tuple[Source, ...]:
         fitted: list[Source] = ["obd"] if self.obd else []

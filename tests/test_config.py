@@ -37,6 +37,8 @@ def test_relative_paths_start_from_the_config_file(tmp_path):
         ("[rules]\nsegment_s = 11", "rules.segment_s: expected int <= 10"),
         ("[zones]\navoidable_s = 3", "must rise in that order"),
         ("[outputs]\nred_pin = 18", "a pin of their own"),
+        ("[buttons]\nmute_pin = 6", "a pin of its own"),
+        ("[buttons]\nwrong_pin = 18", "buttons.wrong_pin is also"),
         ("version = 2", "version cannot be 2; use 1"),
         ("obd = 3", "obd: expected a .table."),
         ("[rules", "not UTF-8 TOML"),

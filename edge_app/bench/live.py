@@ -92,7 +92,8 @@ def measure_live(folder: Path, frames: int, show: Callable[[str, float], None]) 
     world = Scenario("steady following", SPEED_KMH, (following,)).world()
     with Rig(folder, world, [device for device in DEVICES if device != "range"]) as rig:
         fpga = rig.enter_context(closing(ProbeFpga(rig.stage, rig.folder)))
-        rig.tables |= {"range": {"port": "range.tty"}, "warnings": {"light_hold_s": 0}}
+        rig.tables["range"] = {"port": "range.tty"}
+        rig.tables["warnings"] = {"light_hold_s": 0, "light_margin_s": 0}
         floor_arguments = [str(fpga.floor_line.link), str(FRAME_BYTES), str(frames)]
         floor = subprocess.Popen(
             [sys.executable, "-I", str(Path(__file__).with_name("floor.py")), *floor_arguments],

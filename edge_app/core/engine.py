@@ -5,13 +5,14 @@ from typing import Any
 
 from edge_app.core import samples as s
 from edge_app.core.alerts.alerter import Alerter
+from edge_app.core.alerts.envelope import EnvelopeWatch
 from edge_app.core.alerts.kinematics import headway_forecast_s
 from edge_app.core.calibration import Calibration
 from edge_app.core.checks.health import SensorHealth
 from edge_app.core.checks.intake import Intake
 from edge_app.core.labels import Classifier, RowLabeller, SegmentLabeller, ZoneLabeller
 from edge_app.core.motion.estimator import Motion
-from edge_app.core.outputs import Calibrated, Display, Forecast, Output, Row
+from edge_app.core.outputs import Calibrated, Display, Envelope, Forecast, Health, Output, Row
 from edge_app.core.readings import ULTRASONICS, Readings
 from edge_app.core.settings import Settings
 from edge_app.core.totals import Totals
@@ -36,6 +37,8 @@ class Engine:
         self._segments = SegmentLabeller(settings.rules.segment_s, classify)
         self._zones = ZoneLabeller(settings)
         self._alerter = Alerter(start.t_ns, settings, self.readings, self._outputs)
+        self._envelope = EnvelopeWatch(self.readings, self._outputs)
+        self._buttons_problem: str | None = None
         self._totals = Totals()
         self._handlers: dict[type[s.Sample], Callable[[Any], None]] = {
             s.Gap: self._on_gap,
@@ -47,13 +50,25 @@ class Engine:
             s.SpeedLimit: self.readings.add_limit,
             s.CarSignals: self.readings.add_car_signals,
             s.Ignition: self._intake.ignition,
-            s.Note: self._intake.note,
+            s.Position: self._alerter.night.add_position,
+            s.Clock: self._alerter.night.add_clock,
+            s.Press: self._on_press,
+            s.Buttons: self._on_buttons,
+            s.Note: self._on_note,
             s.LinkErrors: self._totals.add_link_errors,
         }
 
     @property
     def display(self) -> Display:
         return self._alerter.display
+
+    @property
+    def envelope(self) -> Envelope | None:
+        return self._envelope.envelope
+
+    @property
+    def muted(self) -> bool:
+        return self._alerter.muted
 
     def step(self, sample: s.Sample) -> Sequence[Output]:
         t_ns = sample.t_ns
@@ -120,8 +135,28 @@ class Engine:
                 self.readings.signals[signal.name] = signal
             self.health.advise(burst.source, self._motion.advice.get(burst.source))
 
+    def _on_press(self, press: s.Press) -> None:
+        self._alerter.press(self._now_ns, press.button)
+        self._review(self._now_ns)
+
+    def _on_buttons(self, buttons: s.Buttons) -> None:
+        self._report_buttons(", ".join(f"{name} is stuck down" for name in buttons.stuck))
+
+    def _on_note(self, note: s.Note) -> None:
+        if note.source == "buttons":
+            self._report_buttons(note.text)
+        else:
+            self._intake.note(note)
+
+    def _report_buttons(self, problem: str) -> None:
+        """Apart from the sensors' health: the road's light is as good with a broken button."""
+        if problem != self._buttons_problem:
+            self._buttons_problem = problem
+            self._outputs.append(Health(self._now_ns, "buttons", not problem, problem))
+
     def _review(self, t_ns: int) -> None:
         self.health.check(t_ns)
+        self._envelope.check(t_ns)
         speed_kmh = self.readings.speed_kmh(t_ns)
         gap = self.readings.gap(t_ns, speed_kmh)
         self._alerter.update(t_ns, gap, speed_kmh, self.health.any_fault)
@@ -147,7 +182,7 @@ class Engine:
         if time_s % CALIBRATION_PERIOD_S == 0:
             self._report_calibration(t_ns)
         self._review(t_ns)
-        self._totals.add_row(row, self.health.states.values())
+        self._totals.add_row(row, self.health.states.values(), self.envelope)
 
     def _forecast(self, row: Row) -> None:
         if row.headway_s is not None and row.gap_m is not None and row.speed_kmh:

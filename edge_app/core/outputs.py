@@ -2,6 +2,8 @@
 
 from typing import Literal, TypeAlias
 
+from msgspec import field
+
 from edge_app.core.calibration import Calibration
 from edge_app.core.samples import Record, Source
 
@@ -11,7 +13,10 @@ AlertKind: TypeAlias = Literal[
 ]
 # "neutral": the sensors work, but cannot vouch for the road. "blind": they do not work.
 RoadLight: TypeAlias = Literal["green", "amber", "red", "neutral", "blind"]
-Light: TypeAlias = RoadLight | AlertKind
+Acknowledgement: TypeAlias = Literal["muted", "unmuted", "marked"]
+Light: TypeAlias = RoadLight | AlertKind | Acknowledgement
+# Where the headway chime has two stages, the first has a gentler sound.
+Sound: TypeAlias = AlertKind | Literal["headway_first"]
 
 
 class Row(Record, frozen=True):
@@ -83,12 +88,36 @@ class AlertEnd(Record, frozen=True):
     kind: AlertKind
 
 
+class MarkedWrong(Record, frozen=True):
+    """The driver says that the alert put out at `alert_ns` was wrong."""
+
+    kind: AlertKind
+    alert_ns: int
+
+
+class Muted(Record, frozen=True):
+    on: bool
+
+
+class Night(Record, frozen=True):
+    on: bool
+    reason: str
+
+
+class Envelope(Record, frozen=True):
+    """The highest closing speed at which the sensors that work now allow 2.1 s of warning."""
+
+    closing_kmh: int | None
+    reason: str
+
+
 class Display(Record, frozen=True):
     """What the driver should see and hear from now on."""
 
     light: Light
-    sound: AlertKind | None
+    sound: Sound | None
     sensor_fault: bool
+    dim: bool = False
 
 
 class Health(Record, frozen=True):
@@ -116,6 +145,11 @@ class Summary(Record, frozen=True):
     alerts_held_back: dict[str, int]
     valid_share: dict[str, float]
     lost_frames: dict[str, int]
+    alerts_marked_wrong: dict[str, int] = field(default_factory=dict)
+    envelope_kmh: int | None = None  # The one that held longest.
+    envelope_share: dict[str, float] = field(default_factory=dict)  # Of the rows, by its km/h.
+    # Of the rows on the move, those slow enough that a stopped car would have had its warning.
+    within_envelope_share: float | None = None
 
 
 Output: TypeAlias = (
@@ -127,6 +161,10 @@ Output: TypeAlias = (
     | Calibrated
     | Alert
     | AlertEnd
+    | MarkedWrong
+    | Muted
+    | Night
+    | Envelope
     | Display
     | Health
     | PowerState

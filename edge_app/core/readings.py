@@ -92,7 +92,7 @@ class Readings:
 
     def gap(self, t_ns: int, speed_kmh: float | None) -> Gap | None:
         """The reading to believe about the road ahead; None when blind."""
-        far = self._valid_gap("file" if "file" in self.gaps else "lidar", t_ns)
+        far = self.valid_gap("file" if "file" in self.gaps else "lidar", t_ns)
         far_m = None if far is None else far.gap_m
         if speed_kmh is not None and speed_kmh <= self._rules.ultrasonic_max_kmh:
             echo = self._nearest_echo(t_ns, far_m)
@@ -102,7 +102,7 @@ class Readings:
             return self._camera_gap(t_ns, speed_kmh) or far
         return far
 
-    def _valid_gap(self, source: Source, t_ns: int) -> Gap | None:
+    def valid_gap(self, source: Source, t_ns: int) -> Gap | None:
         gap = self.gaps.get(source)
         if gap is None or not gap.valid or t_ns - gap.t_ns > gap.ttl_ns:
             return None
@@ -113,7 +113,7 @@ class Readings:
         if lidar_m is not None:
             nearest_m = min(nearest_m, lidar_m + OTHER_OBJECT_M)
         for source in ULTRASONICS:
-            echo = self._valid_gap(source, t_ns)
+            echo = self.valid_gap(source, t_ns)
             if echo is not None and echo.gap_m is not None and echo.gap_m < nearest_m:
                 nearest, nearest_m = echo, echo.gap_m
         return nearest
@@ -123,7 +123,7 @@ class Readings:
         camera = self.camera(t_ns)
         if camera is None and self.last_camera is not None:
             return None
-        measured = self._valid_gap("mobileye", t_ns)
+        measured = self.valid_gap("mobileye", t_ns)
         if camera is None or (
             measured and (measured.gap_m is not None or camera.headway_s is None)
         ):

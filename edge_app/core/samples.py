@@ -23,6 +23,7 @@ Source: TypeAlias = Literal[
     "gps",
     "map",
     "ignition",
+    "buttons",
     "file",
 ]
 SignalName: TypeAlias = Literal[
@@ -33,6 +34,7 @@ SignalName: TypeAlias = Literal[
     "brake",
     "speed_limit_kmh",
 ]
+Button: TypeAlias = Literal["mute", "wrong"]
 
 DEFAULT_TTL_NS = 500 * MILLISECOND_NS
 LIDAR_REACH_M = 40.0
@@ -90,7 +92,7 @@ class Position(Record, frozen=True):
 
 
 class Clock(Record, frozen=True):
-    """The UTC time at `t_ns`, as Unix nanoseconds. It is only data: no rule depends on it."""
+    """The UTC time at `t_ns`, as Unix nanoseconds. No interval is timed by it."""
 
     source: Source
     utc_ns: int
@@ -192,6 +194,18 @@ class Battery(Record, frozen=True):
     volts: float
 
 
+class Press(Record, frozen=True):
+    """The driver has pressed a button briefly, and let it go."""
+
+    button: Button
+
+
+class Buttons(Record, frozen=True):
+    """The buttons can be read."""
+
+    stuck: tuple[Button, ...] = ()
+
+
 class LinkErrors(Record, frozen=True):
     """What a link has lost since it last reported."""
 
@@ -224,6 +238,8 @@ Sample: TypeAlias = (
     | Obstacles
     | Ignition
     | Battery
+    | Press
+    | Buttons
     | LinkErrors
     | Note
 )

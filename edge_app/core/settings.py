@@ -49,6 +49,7 @@ class Zones(Section, frozen=True):
 class Warnings(Section, frozen=True):
     sensitivity: Literal["normal", "early"] = "normal"
     collision_min_kmh: NotNegative = 15.0
+    headway_chime: Literal["close", "zones"] = "close"
     headway_s: Positive = 0.6
     headway_for_s: NotNegative = 2.0
     headway_min_kmh: NotNegative = 40.0
@@ -57,6 +58,7 @@ class Warnings(Section, frozen=True):
     aggressive_manoeuvres: Annotated[int, Meta(ge=1, le=60)] = 2
     chime_quiet_s: NotNegative = 60.0
     light_hold_s: NotNegative = 0.5
+    light_margin_s: Annotated[float, Meta(ge=0, le=1)] = 0.1
 
 
 class Power(Section, frozen=True):

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from edge_app.core.outputs import Alert, Health, Output, Row, Summary
+from edge_app.core.outputs import Alert, Envelope, Health, MarkedWrong, Output, Row, Summary
 from edge_app.core.samples import LinkErrors, Speed
 from edge_app.core.units import SECOND_NS
 
@@ -19,6 +19,9 @@ class Totals:
         self._valid_rows: Counter[str] = Counter()
         self._lost_frames: Counter[str] = Counter()
         self._alerts: dict[bool, Counter[str]] = {True: Counter(), False: Counter()}
+        self._marked_wrong: Counter[str] = Counter()
+        self._envelope_rows: Counter[int | None] = Counter()
+        self._moving_rows = self._rows_within_envelope = 0
 
     def add_speed(self, speed: Speed) -> None:
         """Distance counts only while the speed is known."""
@@ -28,7 +31,7 @@ class Totals:
         if self._max_speed_kmh is None or speed.speed_kmh > self._max_speed_kmh:
             self._max_speed_kmh = speed.speed_kmh
 
-    def add_row(self, row: Row, sensors: Iterable[Health]) -> None:
+    def add_row(self, row: Row, sensors: Iterable[Health], envelope: Envelope | None) -> None:
         self._rows += 1
         self._known_rows += row.aggressive is not None
         self._aggressive_rows += bool(row.aggressive)
@@ -36,6 +39,11 @@ class Totals:
         self._valid_rows["gap"] += row.gap_valid
         for sensor in sensors:
             self._valid_rows[sensor.source] += sensor.ok
+        closing_kmh = envelope.closing_kmh if envelope else None
+        self._envelope_rows[closing_kmh] += 1
+        if row.speed_kmh and closing_kmh is not None:
+            self._moving_rows += 1
+            self._rows_within_envelope += row.speed_kmh <= closing_kmh
 
     def add_link_errors(self, errors: LinkErrors) -> None:
         self._lost_frames[errors.source] += errors.lost_frames
@@ -44,8 +52,11 @@ class Totals:
         for output in outputs:
             if isinstance(output, Alert):
                 self._alerts[output.sounded][output.kind] += 1
+            elif isinstance(output, MarkedWrong):
+                self._marked_wrong[output.kind] += 1
 
     def summary(self, t_ns: int, duration_s: float) -> Summary:
+        envelopes, moving = self._envelope_rows.most_common(), self._moving_rows
         return Summary(
             t_ns,
             duration_s=round(duration_s, 3),
@@ -57,4 +68,11 @@ class Totals:
             alerts_held_back=dict(self._alerts[False]),
             valid_share={name: round(n / self._rows, 4) for name, n in self._valid_rows.items()},
             lost_frames=dict(self._lost_frames),
+            alerts_marked_wrong=dict(self._marked_wrong),
+            envelope_kmh=envelopes[0][0] if envelopes else None,
+            envelope_share={
+                "unknown" if kmh is None else str(kmh): round(n / self._rows, 4)
+                for kmh, n in envelopes
+            },
+            within_envelope_share=round(self._rows_within_envelope / moving, 4) if moving else None,
         )

@@ -2,12 +2,32 @@
 
 from collections.abc import Sequence
 
-from edge_app.core.outputs import Alert, AlertEnd, Health, Output, Row, Segment, Summary
+from edge_app.core.outputs import (
+    Alert,
+    AlertEnd,
+    Display,
+    Envelope,
+    Health,
+    MarkedWrong,
+    Muted,
+    Night,
+    Output,
+    Row,
+    Segment,
+    Summary,
+)
 from edge_app.core.samples import Source, Speed
 from edge_app.core.totals import Totals
 from edge_app.core.units import SECOND_NS
 
-COMPARED = {"rows": (Row,), "segments": (Segment,), "alerts": (Alert, AlertEnd)}
+# Of two differences at one instant the earlier here is named, as it is likelier to be the cause.
+COMPARED: dict[str, tuple[type[Output], ...]] = {
+    "rows": (Row,),
+    "segments": (Segment,),
+    "alerts": (Alert, AlertEnd, MarkedWrong, Muted),
+    "lights": (Display, Night),
+    "envelopes": (Envelope,),
+}
 
 
 def is_complete(recorded: Sequence[Output]) -> bool:
@@ -36,7 +56,7 @@ def first_difference(
                     found.append((extra_ns, f"the replay has more {name}"))
     if not found:
         return None
-    t_ns, what = min(found)
+    t_ns, what = min(found, key=lambda difference: difference[0])
     return f"at {(t_ns - start_ns) / SECOND_NS:.1f} s, {what}"
 
 
@@ -55,17 +75,20 @@ def summary_of_unsealed(
     totals.add_alerts(recorded)
     health = {source: Health(start_ns, source, False, "") for source in sensors}
     row: Row | None = None
+    envelope: Envelope | None = None
     # A row counts with the health that the unit reports for the same instant, just after it.
     for output in recorded:
         if row is not None and output.t_ns > row.t_ns:
-            totals.add_row(row, health.values())
+            totals.add_row(row, health.values(), envelope)
             row = None
-        if isinstance(output, Health):
+        if isinstance(output, Health) and output.source in health:
             health[output.source] = output
+        elif isinstance(output, Envelope):
+            envelope = output
         elif isinstance(output, Row):
             row = output
             if row.speed_kmh is not None:
                 totals.add_speed(Speed(row.t_ns, "file", row.speed_kmh, SECOND_NS))
     if row is not None:
-        totals.add_row(row, health.values())
+        totals.add_row(row, health.values(), envelope)
     return totals.summary(end_ns, (end_ns - start_ns) / SECOND_NS)

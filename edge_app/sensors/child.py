@@ -45,6 +45,11 @@ def open_reader(source: Source, parked: bool, config: Config) -> tuple[Iterator[
 
         power = config.power
         return ignition_reader.read(power), power.ignition_file or f"GPIO {power.ignition_pin}"
+    if source == "buttons" and (buttons := config.buttons):
+        from edge_app.sensors import button_reader
+
+        pins = f"GPIO {buttons.mute_pin} and {buttons.wrong_pin}"
+        return button_reader.read(buttons), buttons.dir or pins
     raise ValueError(f"{source} has no reader in this config")
 
 

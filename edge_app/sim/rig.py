@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from edge_app.core.samples import LIDAR_REACH_M
+from edge_app.core.samples import LIDAR_REACH_M, Button
 from edge_app.errors import SafeGapError
 from edge_app.sim.elm327 import Elm327Emulator
 from edge_app.sim.fpga import FpgaEmulator
@@ -35,11 +35,14 @@ class Rig(ExitStack):
         self.folder = folder = folder.absolute()
         self.config_path = folder / "sim.toml"
         self.trace_path = folder / "pins.csv"
+        self.buttons_dir = folder / "buttons"
         self.stage = stage = Stage(world)
         self._claim_folder()
+        self.buttons_dir.mkdir(exist_ok=True)
         self.tables: dict[str, dict[str, object]] = {
             "log": {"dir": "log"},
             "outputs": {"trace": self.trace_path.name},
+            "buttons": {"dir": self.buttons_dir.name},
         }
         self.obd: Elm327Emulator | None = None
         self.fpga: FpgaEmulator | None = None
@@ -74,6 +77,9 @@ class Rig(ExitStack):
             # JSON's strings, numbers and booleans are TOML's too.
             lines += [f"{key} = {msgspec.json.encode(v).decode()}\n" for key, v in table.items()]
         self.config_path.write_text("".join(lines), encoding="utf-8")
+
+    def press(self, button: Button) -> None:
+        (self.buttons_dir / button).touch()
 
     def is_unit_connected(self) -> bool:
         """Judged by the device that takes longest to connect."""

@@ -24,6 +24,8 @@ from edge_app.unit.journal import Journal, take_snapshot
 from edge_app.unit.pins import Pins, open_pins
 from edge_app.unit.recorder_link import RecorderLink
 from edge_app.unit.signaller import Signaller
+from edge_app.unit.status import StatusBoard
+from edge_app.unit.status_socket import StatusServer
 
 TICK_NS = 100 * MILLISECOND_NS
 
@@ -49,6 +51,7 @@ class AlertLoop:
         pins: Pins,
         recorder: RecorderLink,
         journal: Journal,
+        status: StatusServer,
     ) -> None:
         self._config = config
         self._trips = trips
@@ -57,6 +60,9 @@ class AlertLoop:
         self._signaller = Signaller(pins)
         self._recorder = recorder
         self._journal = journal
+        self._status = status
+        self._board = StatusBoard()
+        self._board.add(trips.power)
         self._unreported: list[Output] = []
 
     def run(self, stop: StopRequest) -> None:
@@ -94,10 +100,19 @@ class AlertLoop:
         self._recorder.flush()
         self._pins.flush()
         self._journal.report(self._unreported)
+        for output in self._unreported:
+            self._board.add(output)
         self._unreported.clear()
-        if self._journal.as_json and (engine := self._trips.engine):
-            levels = self._signaller.levels
-            self._journal.report([take_snapshot(engine, self._config, levels, now_ns)])
+        if self._journal.as_json or self._status.viewers:
+            self._show_viewers(now_ns)
+
+    def _show_viewers(self, now_ns: int) -> None:
+        engine, levels = self._trips.engine, self._signaller.levels
+        snapshot = take_snapshot(engine, self._config, levels, now_ns) if engine else None
+        if snapshot and self._journal.as_json:
+            self._journal.report([snapshot])
+        if self._status.viewers:
+            self._status.send(self._board.status(now_ns, snapshot))
 
 
 def run_unit(config: Config, as_json: bool) -> None:
@@ -109,6 +124,7 @@ def run_unit(config: Config, as_json: bool) -> None:
     _claim(log_dir)
     with ExitStack() as stack:
         pins = stack.enter_context(closing(open_pins(config.outputs)))
+        status = stack.enter_context(closing(_status_if_possible(log_dir)))
         inputs = stack.enter_context(closing(Inputs(config)))
         model = _model_if_possible(config)
         calibration = _calibration_if_possible(log_dir)
@@ -118,7 +134,7 @@ def run_unit(config: Config, as_json: bool) -> None:
             start = Start(time.monotonic_ns(), config.sensors(), calibration)
             classify = model.classify if model else None
             trips = Trips(start, config, config.power, classify, recorder.records)
-            AlertLoop(config, trips, inputs, pins, recorder, journal).run(stop)
+            AlertLoop(config, trips, inputs, pins, recorder, journal, status).run(stop)
         finally:
             all_logged = recorder.close()
     if not all_logged:
@@ -134,6 +150,16 @@ def _claim(log_dir: Path) -> None:
         raise SafeGapError(f"a unit is already running with {log_dir}; stop it first") from None
     except OSError:
         pass  # The recorder reports a bad disk. It must not keep the warnings from starting.
+
+
+def _status_if_possible(log_dir: Path) -> StatusServer:
+    server = StatusServer()
+    try:
+        server.listen(log_dir)
+    except OSError as error:
+        problem = f"{log_dir}: {error.strerror or error}"
+        print(f"safegap: `safegap status` will not see this unit: {problem}", file=sys.stderr)
+    return server
 
 
 def _model_if_possible(config: Config) -> Model | None:

@@ -18,6 +18,8 @@ class Inputs:
         self._range_config = config.range
         self._selector = selectors.DefaultSelector()
         self._devices = {s: DeviceProcess(s, config) for s in config.sensors() if s in OWN_PROCESS}
+        if config.buttons:
+            self._devices["buttons"] = DeviceProcess("buttons", config)
         for device in self._devices.values():
             self._selector.register(device, selectors.EVENT_READ, device)
         self._range: RangePort | None = None

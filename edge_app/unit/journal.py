@@ -12,12 +12,16 @@ from edge_app.core.checks.health import NOT_HEARD_YET
 from edge_app.core.engine import Engine
 from edge_app.core.outputs import (
     Alert,
-    AlertKind,
+    Envelope,
     HarshEvent,
     Health,
     Light,
+    MarkedWrong,
+    Muted,
+    Night,
     Output,
     PowerState,
+    Sound,
     Summary,
 )
 from edge_app.core.samples import Record
@@ -39,8 +43,12 @@ class Snapshot(Record, frozen=True):
     headway_s: float | None
     level: int | None
     light: Light
-    sound: AlertKind | None
+    sound: Sound | None
     pins: dict[PinName, bool]
+    dim: bool
+    muted: bool
+    envelope_kmh: int | None
+    envelope_reason: str
 
 
 Event: TypeAlias = Output | Snapshot
@@ -51,6 +59,7 @@ def take_snapshot(engine: Engine, config: Config, pins: dict[PinName, bool], t_n
     speed_kmh = speed.speed_kmh if speed else None
     gap = engine.readings.gap(t_ns, speed_kmh)
     gap_m = gap.gap_m if gap else None
+    envelope = engine.envelope
     return Snapshot(
         t_ns,
         (t_ns - engine.start_ns) / SECOND_NS,
@@ -64,7 +73,29 @@ def take_snapshot(engine: Engine, config: Config, pins: dict[PinName, bool], t_n
         engine.display.light,
         engine.display.sound,
         pins,
+        engine.display.dim,
+        engine.muted,
+        envelope.closing_kmh if envelope else None,
+        envelope.reason if envelope else NOT_HEARD_YET,
     )
+
+
+def describe_envelope(closing_kmh: int | None) -> str:
+    if closing_kmh is None:
+        return "unknown"
+    return f"up to {closing_kmh} km/h of closing speed" if closing_kmh else "at no speed"
+
+
+def describe_protection(summary: Summary) -> str:
+    words = describe_envelope(summary.envelope_kmh)
+    if share := summary.envelope_share.get(str(summary.envelope_kmh)):
+        words += f" for {share:.0%} of the trip"
+    return words
+
+
+def describe_trip(summary: Summary) -> str:
+    sounded, protection = sum(summary.alerts_sounded.values()), describe_protection(summary)
+    return f"{summary.distance_km:.2f} km, alerts sounded: {sounded}, protected: {protection}"
 
 
 def describe(event: Event) -> str | None:
@@ -73,15 +104,22 @@ def describe(event: Event) -> str | None:
         return f"{event.kind} {'ALERT' if event.sounded else 'noted'}: {event.reason}"
     if isinstance(event, Health) and event.detail != NOT_HEARD_YET:
         state = ", ".join(filter(None, ("ok" if event.ok else "", event.detail)))
-        return f"sensor {event.source}: {state}"
+        return f"{'' if event.source == 'buttons' else 'sensor '}{event.source}: {state}"
+    if isinstance(event, Envelope):
+        return f"protects {describe_envelope(event.closing_kmh)}: {event.reason}"
+    if isinstance(event, Muted):
+        return f"the driver {'muted' if event.on else 'unmuted'} the chimes"
+    if isinstance(event, MarkedWrong):
+        return f"the driver marked the last {event.kind} alert as wrong"
+    if isinstance(event, Night):
+        return f"LEDs {'dimmed' if event.on else 'bright'}: {event.reason}"
     if isinstance(event, HarshEvent):
         return f"harsh {event.kind}, {event.level}: {event.peak_mps2:.1f} m/s2"
     if isinstance(event, PowerState):
         polling = "on the road" if event.may_poll else "sending nothing to the car"
         return f"{event.reason}: {'switching off' if event.switch_off else polling}"
     if isinstance(event, Summary):
-        sounded = sum(event.alerts_sounded.values())
-        return f"trip ended: {event.distance_km:.2f} km, alerts sounded: {sounded}"
+        return f"trip ended: {describe_trip(event)}"
     return None
 
 

@@ -2,7 +2,7 @@
 
 from typing import TypeAlias
 
-from edge_app.core.outputs import AlertKind, Display, Light
+from edge_app.core.outputs import Display, Light, Sound
 from edge_app.core.units import MILLISECOND_NS
 from edge_app.unit.pins import PIN_NAMES, PinName, Pins
 
@@ -16,15 +16,27 @@ RED: tuple[PinName, ...] = ("red",)
 OFF: tuple[PinName, ...] = ()
 FOREVER_MS = 3_600_000
 
-# A chime ends in a silence that outlasts it, so it plays once.
-SOUNDS: dict[AlertKind | None, Pattern] = {
+# A chime ends in a silence that outlasts it, so it plays once. None is over 0.5 s long.
+SOUNDS: dict[Sound | None, Pattern] = {
     "collision": ((BUZZER, 70), (OFF, 55)),  # Only the two urgent tones repeat.
     "pedestrian": ((BUZZER, 120), (OFF, 45)),
     "lane": ((BUZZER, 40), (OFF, 160)) * 3 + ((OFF, FOREVER_MS),),
     "headway": ((BUZZER, 150), (OFF, 150), (BUZZER, 150), (OFF, FOREVER_MS)),
+    "headway_first": ((BUZZER, 150), (OFF, FOREVER_MS)),
     "speeding": ((BUZZER, 500), (OFF, FOREVER_MS)),
-    "aggressive": ((BUZZER, 80), (OFF, 220), (BUZZER, 400), (OFF, FOREVER_MS)),
+    "aggressive": ((BUZZER, 80), (OFF, 120), (BUZZER, 300), (OFF, FOREVER_MS)),
     None: ((OFF, FOREVER_MS),),
+}
+# For a passive buzzer: higher is more urgent, and all are within the 400 to 2,000 Hz that older
+# ears hear well over road noise.
+PITCHES_HZ: dict[Sound, int] = {
+    "collision": 2000,
+    "pedestrian": 1600,
+    "lane": 1200,
+    "headway": 1000,
+    "headway_first": 750,
+    "speeding": 620,
+    "aggressive": 500,
 }
 LIGHTS: dict[Light, Pattern] = {
     "collision": ((RED, 70), (OFF, 55)),
@@ -38,6 +50,10 @@ LIGHTS: dict[Light, Pattern] = {
     "green": ((GREEN, FOREVER_MS),),
     "neutral": ((OFF, 2900), (AMBER, 100)),
     "blind": ((AMBER + RED, 300), (OFF, 1200)),
+    # Each begins dark, to stand out from the light before it.
+    "muted": ((OFF, 100), (AMBER + RED, 800), (OFF, FOREVER_MS)),
+    "unmuted": ((OFF, 150), (AMBER + RED, 130)) * 3 + ((OFF, FOREVER_MS),),
+    "marked": ((OFF, 100), *((AMBER, 130), (RED, 130)) * 3, (OFF, FOREVER_MS)),
 }
 # While some sensor is out and the others carry on, the road's light stutters.
 FAULT_LIGHTS: dict[Light, Pattern] = LIGHTS | {
@@ -84,11 +100,17 @@ class Player:
 class Signaller:
     def __init__(self, pins: Pins) -> None:
         self.levels: dict[PinName, bool] = dict.fromkeys(PIN_NAMES, False)
+        self._pins = pins
+        self._playing: Sound | None = None
+        self._dim = False
         self._sound = Player(pins, self.levels)
         self._light = Player(pins, self.levels)
 
     def show(self, display: Display, now_ns: int) -> None:
-        self._sound.play(SOUNDS[display.sound], now_ns)
+        self._play_sound(display.sound, now_ns)
+        if display.dim != self._dim:
+            self._dim = display.dim
+            self._pins.set_dim(display.dim)
         self._light.play((FAULT_LIGHTS if display.sensor_fault else LIGHTS)[display.light], now_ns)
 
     def advance(self, now_ns: int) -> int:
@@ -98,5 +120,11 @@ class Signaller:
         return min(self._sound.due_ns, self._light.due_ns)
 
     def go_dark(self, now_ns: int) -> None:
-        self._sound.play(DARK, now_ns)
+        self._play_sound(None, now_ns)
         self._light.play(DARK, now_ns)
+
+    def _play_sound(self, sound: Sound | None, now_ns: int) -> None:
+        if sound != self._playing:
+            self._playing = sound
+            self._pins.set_pitch(PITCHES_HZ[sound] if sound else None)
+            self._sound.play(SOUNDS[sound], now_ns)

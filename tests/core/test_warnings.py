@@ -113,7 +113,7 @@ def test_an_emergency_stop_is_not_scolded():
     )
 
     assert [kind for kind, _ in sounded(outputs)] == ["collision"]
-    assert "answers a collision warning" in only(Alert, outputs)[-1].reason
+    assert "goes with a collision warning" in only(Alert, outputs)[-1].reason
     assert "aggressive" not in [display.light for display in only(Display, outputs)]
 
 

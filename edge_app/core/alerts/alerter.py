@@ -1,39 +1,60 @@
 """From the present readings to what the driver sees and hears."""
 
-from edge_app.core.alerts.arbiter import Arbiter
+from edge_app.core.alerts.arbiter import URGENT, Arbiter
 from edge_app.core.alerts.camera_watch import CameraWatch
 from edge_app.core.alerts.collision import OTHER_OBJECT_SHARE, CollisionWatch
-from edge_app.core.alerts.concerns import (
-    AggressionWatch,
-    HeadwayWatch,
-    SpeedingWatch,
-)
-from edge_app.core.alerts.lights import SteadyLight, road_light
-from edge_app.core.outputs import Display, Light, Output, Row, Segment
+from edge_app.core.alerts.concerns import AggressionWatch, SpeedingWatch
+from edge_app.core.alerts.headway_watch import HeadwayWatch
+from edge_app.core.alerts.lights import SteadyLight
+from edge_app.core.alerts.night import NightWatch
+from edge_app.core.alerts.recent_road import RecentRoad
+from edge_app.core.outputs import Acknowledgement, Display, Light, Output, Row, Segment
 from edge_app.core.readings import Readings
-from edge_app.core.samples import Gap
+from edge_app.core.samples import Button, Gap
 from edge_app.core.settings import Settings
+from edge_app.core.units import SECOND_NS
 from edge_app.core.zones import time_headway_s
+
+ACKNOWLEDGE_NS = SECOND_NS
 
 
 class Alerter:
     def __init__(
         self, t_ns: int, settings: Settings, readings: Readings, outputs: list[Output]
     ) -> None:
-        self._settings = settings
         self._readings = readings
         self._outputs = outputs
         self.collision = CollisionWatch(settings.warnings, readings)
         self._camera = CameraWatch()
-        self._headway = HeadwayWatch(settings.warnings)
+        self._road = RecentRoad(t_ns, settings.rules)
+        self._headway = HeadwayWatch(settings, self._road)
         self._speeding = SpeedingWatch(settings.warnings)
         self._aggression = AggressionWatch(settings.warnings)
         self._arbiter = Arbiter(settings.warnings, outputs)
-        self._light = SteadyLight(settings.warnings.light_hold_s)
+        self._light = SteadyLight(settings)
+        self.night = NightWatch(readings, outputs)
+        self._acknowledgement: Acknowledgement | None = None
+        self._pressed_ns = t_ns
         self.display = Display(t_ns, "blind", None, False)
 
+    @property
+    def muted(self) -> bool:
+        return self._arbiter.muted
+
+    def press(self, t_ns: int, button: Button) -> None:
+        self._pressed_ns = t_ns
+        if button == "mute":
+            self._arbiter.toggle_mute(t_ns)
+            self._acknowledgement = "muted" if self.muted else "unmuted"
+        else:
+            self._acknowledgement = "marked" if self._arbiter.mark_wrong(t_ns) else None
+
     def add_row(self, row: Row) -> None:
-        self._aggression.add_row(row, self._arbiter.follows_urgent_warning(row.t_ns))
+        self.night.add_second(row.t_ns)
+        if row.harsh_brake and self._road.closed_on_near_target():
+            self._arbiter.note_emergency_stop(row.t_ns)
+        emergency = self._arbiter.emergency(row.t_ns)
+        self._aggression.add_row(row, emergency and f"it goes with {emergency}")
 
     def add_segment(self, segment: Segment) -> None:
         self._aggression.add_segment(segment)
@@ -48,6 +69,10 @@ class Alerter:
         seen_s = camera.headway_s if camera else None
         if headway_s and seen_s is not None and seen_s < OTHER_OBJECT_SHARE * headway_s:
             headway_s = seen_s
+        if t_ns >= self._road.due_ns:
+            self._road.add(t_ns, headway_s, speed_kmh)
+            if self._road.is_braking_hard() and self._road.closed_on_near_target():
+                self._arbiter.note_emergency_stop(t_ns)
         camera_warns = camera is not None and camera.collision
         pedestrian, lane = self._camera.update(t_ns, camera, readings.car_signals(t_ns))
         concerns = [
@@ -64,15 +89,25 @@ class Alerter:
         ]
         self._arbiter.update(t_ns, concerns)
         trusts_empty = not (gap and gap.source == "lidar" and readings.lidar_is_suspect)
-        road = road_light(gap, headway_s, speed_kmh, trusts_empty, self._settings)
-        light: Light = self._light.update(t_ns, road)
+        light: Light = self._light.update(t_ns, gap, headway_s, speed_kmh, trusts_empty)
         for concern in concerns:
             # An amber reminder must not hide danger ahead, or that we cannot see.
             is_reminder = concern.kind in ("speeding", "aggressive")
             if concern.lit and not (is_reminder and light in ("red", "blind")):
                 light = concern.kind
                 break
+        if self._acknowledgement:
+            if t_ns - self._pressed_ns >= ACKNOWLEDGE_NS:
+                self._acknowledgement = None
+            elif light not in URGENT:
+                light = self._acknowledgement
         shown, sound = self.display, self._arbiter.sound
-        if light != shown.light or sound != shown.sound or fault != shown.sensor_fault:
-            self.display = Display(t_ns, light, sound, fault)
+        dim = self.night.is_night and light not in URGENT
+        if (
+            light != shown.light
+            or sound != shown.sound
+            or fault != shown.sensor_fault
+            or dim != shown.dim
+        ):
+            self.display = Display(t_ns, light, sound, fault, dim)
             self._outputs.append(self.display)

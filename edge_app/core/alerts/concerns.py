@@ -2,6 +2,7 @@
 
 from collections import deque
 from dataclasses import dataclass
+from math import inf
 
 from edge_app.core.outputs import AlertKind, Row, Segment
 from edge_app.core.settings import Warnings
@@ -10,6 +11,9 @@ from edge_app.core.units import SECOND_NS, to_ns
 MANOEUVRE_WINDOW_S = 60
 MANOEUVRE_LIGHT_S = 3
 SUSTAINED_S = 60
+SPEEDING_MARGIN_KMH = 3.0  # Hovering about the threshold is one episode, not many.
+# An alert that is held back may sound later, and should then give the figures of that moment.
+REASON_LASTS_NS = SECOND_NS
 
 
 @dataclass(slots=True, eq=False)
@@ -21,6 +25,7 @@ class Concern:
     silent_because: str | None = None
     imminent: bool = False
     lit: bool = True
+    stage: int = 0  # 1 or 2, for an alert that has two. Each stage is a concern of its own.
 
 
 class Episode:
@@ -48,38 +53,23 @@ class Episode:
         return self.concern is None and t_ns - self._since_ns >= self._onset_ns
 
 
-class HeadwayWatch:
-    def __init__(self, warnings: Warnings) -> None:
-        self._warnings = warnings
-        self._episode = Episode(to_ns(warnings.headway_for_s), 2 * SECOND_NS)
-
-    def update(self, t_ns: int, headway_s: float | None, speed_kmh: float | None) -> Concern | None:
-        warnings = self._warnings
-        close = (
-            headway_s is not None
-            and headway_s < warnings.headway_s
-            and speed_kmh is not None
-            and speed_kmh > warnings.headway_min_kmh
-        )
-        if self._episode.begins(t_ns, close):
-            self._episode.concern = Concern(
-                "headway", f"following {headway_s:.2f} s behind at {speed_kmh:.0f} km/h"
-            )
-        return self._episode.concern
-
-
 class SpeedingWatch:
     def __init__(self, warnings: Warnings) -> None:
         self._factor = 1 + warnings.speeding_percent / 100
         self._episode = Episode(to_ns(warnings.speeding_for_s), 2 * SECOND_NS)
+        self._worded_ns = 0
 
     def update(self, t_ns: int, speed_kmh: float | None, limit_kmh: float | None) -> Concern | None:
-        over = bool(speed_kmh and limit_kmh and speed_kmh > limit_kmh * self._factor)
-        if self._episode.begins(t_ns, over):
-            self._episode.concern = Concern(
-                "speeding", f"{speed_kmh:.0f} km/h where the limit is {limit_kmh:.0f}"
-            )
-        return self._episode.concern
+        episode = self._episode
+        excess_kmh = speed_kmh - limit_kmh * self._factor if speed_kmh and limit_kmh else -inf
+        if episode.begins(t_ns, excess_kmh > (-SPEEDING_MARGIN_KMH if episode.concern else 0)):
+            episode.concern = Concern("speeding", "")
+        if concern := episode.concern:
+            concern.silent_because = None if excess_kmh > 0 else "the speed has come down"
+            if excess_kmh > 0 and (not concern.reason or t_ns - self._worded_ns >= REASON_LASTS_NS):
+                self._worded_ns = t_ns
+                concern.reason = f"{speed_kmh:.0f} km/h where the limit is {limit_kmh:.0f}"
+        return concern
 
 
 class AggressionWatch:
@@ -94,7 +84,8 @@ class AggressionWatch:
         self._lit_until_s = 0
         self.concern: Concern | None = None
 
-    def add_row(self, row: Row, after_urgent_warning: bool) -> None:
+    def add_row(self, row: Row, excuse: str | None) -> None:
+        """With an `excuse`, a manoeuvre is logged, and neither shows nor counts."""
         if row.time_s >= self._lit_until_s:
             self.concern = None
         direction = 1 if row.harsh_accel else -1 if row.harsh_brake else 0
@@ -104,8 +95,8 @@ class AggressionWatch:
             return
         what = "acceleration" if row.harsh_accel else "braking"
         concern = self._raise(row.time_s, f"harsh {what} of {abs(row.accel_mps2 or 0):.1f} m/s2")
-        if after_urgent_warning:
-            concern.silent_because, concern.lit = "it answers a collision warning", False
+        if excuse:
+            concern.silent_because, concern.lit = excuse, False
             return
         recent = self._manoeuvres_s
         recent.append(row.time_s)

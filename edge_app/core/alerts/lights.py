@@ -6,37 +6,55 @@ from edge_app.core.settings import Settings
 from edge_app.core.units import KMH_PER_MPS, to_ns
 
 SEVERITY: dict[RoadLight, int] = {"green": 0, "neutral": 1, "amber": 2, "red": 3, "blind": 4}
-
-
-def road_light(
-    gap: Gap | None,
-    headway_s: float | None,
-    speed_kmh: float | None,
-    trusts_empty: bool,
-    settings: Settings,
-) -> RoadLight:
-    if gap is None or speed_kmh is None:
-        return "blind"
-    zones = settings.zones
-    if headway_s is None:
-        sees_far_enough = gap.reach_m * KMH_PER_MPS >= zones.dangerous_s * speed_kmh
-        return "green" if sees_far_enough and trusts_empty else "neutral"
-    if headway_s >= zones.dangerous_s:
-        return "green"
-    if speed_kmh < settings.rules.crawl_kmh:
-        return "neutral"
-    return "red" if headway_s < zones.avoidable_s else "amber"
+CRAWL_MARGIN_KMH = 2.0
 
 
 class SteadyLight:
-    """Gets worse at once and better only after a hold, so a boundary does not make it flicker."""
+    """Gets worse at once, and better only once the road has been better by a margin for a while.
 
-    def __init__(self, hold_s: float) -> None:
-        self._hold_ns = to_ns(hold_s)
+    The margin steadies a driver who hovers at a boundary, and the hold a sensor that drops out.
+    """
+
+    def __init__(self, settings: Settings) -> None:
+        zones, margin_s = settings.zones, settings.warnings.light_margin_s
+        crawl_kmh = settings.rules.crawl_kmh
+        # Rounded as headways are, or a camera's 1.5 s might not be 1.4 s and a margin of 0.1.
+        green_s = round(zones.dangerous_s + margin_s, 6)
+        amber_s = round(zones.avoidable_s + margin_s, 6)
+        plain = (zones.dangerous_s, zones.avoidable_s, zones.dangerous_s, crawl_kmh)
+        # By the light shown: the headways for green and amber, the reach for green, and a crawl.
+        self._limits: dict[RoadLight, tuple[float, float, float, float]] = {
+            "blind": plain,
+            "green": plain,
+            "neutral": (zones.dangerous_s, zones.avoidable_s, green_s, crawl_kmh),
+            "amber": (green_s, zones.avoidable_s, zones.dangerous_s, crawl_kmh - CRAWL_MARGIN_KMH),
+            "red": (green_s, amber_s, zones.dangerous_s, crawl_kmh - CRAWL_MARGIN_KMH),
+        }
+        self._hold_ns = to_ns(settings.warnings.light_hold_s)
         self._shown: RoadLight = "blind"
         self._confirmed_ns = 0
 
-    def update(self, t_ns: int, light: RoadLight) -> RoadLight:
+    def update(
+        self,
+        t_ns: int,
+        gap: Gap | None,
+        headway_s: float | None,
+        speed_kmh: float | None,
+        trusts_empty: bool,
+    ) -> RoadLight:
+        green_s, amber_s, reach_s, crawl_kmh = self._limits[self._shown]
+        light: RoadLight
+        if gap is None or speed_kmh is None:
+            light = "blind"
+        elif headway_s is None:
+            sees_far_enough = gap.reach_m * KMH_PER_MPS >= reach_s * speed_kmh
+            light = "green" if sees_far_enough and trusts_empty else "neutral"
+        elif headway_s >= green_s:
+            light = "green"
+        elif speed_kmh < crawl_kmh:
+            light = "neutral"
+        else:
+            light = "red" if headway_s < amber_s else "amber"
         as_bad = SEVERITY[light] >= SEVERITY[self._shown]
         seeing_danger = self._shown == "blind" and light in ("amber", "red")
         if as_bad or seeing_danger or t_ns - self._confirmed_ns >= self._hold_ns:

@@ -1,0 +1,93 @@
+"""The driver's two buttons: GPIO inputs or, on a bench, files that appear in a folder."""
+
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TypeAlias, get_args
+
+from edge_app.config import ButtonsConfig
+from edge_app.core.samples import Button, Buttons, Press, Sample
+from edge_app.core.units import MILLISECOND_NS, SECOND_NS
+
+BUTTONS: tuple[Button, ...] = get_args(Button)
+PERIOD_S = 0.02
+SETTLED_NS = 30 * MILLISECOND_NS  # Longer than a contact bounces or a spike on the wire lasts.
+LONG_PRESS_NS = 1500 * MILLISECOND_NS  # From here on a press is kept free for other uses.
+STUCK_NS = 10 * SECOND_NS
+ALIVE_PERIOD_NS = 500 * MILLISECOND_NS
+REPORT_PERIOD_NS = 5 * SECOND_NS  # Repeated, since each trip's log must say it anew.
+
+# Gives the buttons that have just been pressed, and those that are stuck.
+Poll: TypeAlias = Callable[[int], tuple[list[Button], tuple[Button, ...]]]
+
+
+class Debouncer:
+    """A press counts when it ends, so a button that stays down does nothing."""
+
+    def __init__(self, t_ns: int, is_down: bool) -> None:
+        self._level = self._is_down = is_down
+        self._changed_ns = self._down_ns = t_ns
+        self._saw_it_go_down = False
+
+    def was_pressed(self, t_ns: int, level: bool) -> bool:
+        if level != self._level:
+            self._level, self._changed_ns = level, t_ns
+        if level == self._is_down or t_ns - self._changed_ns < SETTLED_NS:
+            return False
+        self._is_down = level
+        if level:
+            self._down_ns, self._saw_it_go_down = self._changed_ns, True
+            return False
+        return self._saw_it_go_down and self._changed_ns - self._down_ns < LONG_PRESS_NS
+
+    def is_stuck(self, t_ns: int) -> bool:
+        return self._is_down and t_ns - self._down_ns >= STUCK_NS
+
+
+def read(config: ButtonsConfig) -> Iterator[list[Sample]]:
+    poll = _folder_poll(Path(config.dir)) if config.dir else _pin_poll(config)
+    report: Buttons | None = None
+    spoke_ns = 0
+    while True:
+        t_ns = time.monotonic_ns()
+        pressed, stuck = poll(t_ns)
+        samples: list[Sample] = [Press(t_ns, button) for button in pressed]
+        if report is None or stuck != report.stuck or t_ns - report.t_ns >= REPORT_PERIOD_NS:
+            report = Buttons(t_ns, stuck)
+            samples.append(report)
+        if samples or t_ns - spoke_ns >= ALIVE_PERIOD_NS:  # Each yield wakes the alert loop.
+            spoke_ns = t_ns
+            yield samples
+        time.sleep(PERIOD_S)
+
+
+def _folder_poll(folder: Path) -> Poll:
+    folder.mkdir(parents=True, exist_ok=True)
+    paths = {button: folder / button for button in BUTTONS}
+
+    def poll(_: int) -> tuple[list[Button], tuple[Button, ...]]:
+        # Only an empty file is a press, so that a wrong folder costs nobody a document.
+        pressed = [b for b, path in paths.items() if path.is_file() and not path.stat().st_size]
+        for button in pressed:
+            paths[button].unlink()
+        return pressed, ()
+
+    poll(0)  # Presses from before the unit started are void.
+    return poll
+
+
+def _pin_poll(config: ButtonsConfig) -> Poll:
+    from RPi import GPIO
+
+    pins: dict[Button, int] = {"mute": config.mute_pin, "wrong": config.wrong_pin}
+    GPIO.setmode(GPIO.BCM)
+    GPIO.setup(list(pins.values()), GPIO.IN, pull_up_down=GPIO.PUD_UP)
+    started_ns = time.monotonic_ns()
+    buttons = {name: Debouncer(started_ns, not GPIO.input(pin)) for name, pin in pins.items()}
+
+    # Polled, because RPi.GPIO's edge detection fails on kernels from 6.6.
+    def poll(t_ns: int) -> tuple[list[Button], tuple[Button, ...]]:
+        pressed = [b for b in BUTTONS if buttons[b].was_pressed(t_ns, not GPIO.input(pins[b]))]
+        return pressed, tuple(b for b in BUTTONS if buttons[b].is_stuck(t_ns))
+
+    return poll

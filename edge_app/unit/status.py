@@ -1,0 +1,69 @@
+"""What a live view shows: the unit at one moment, with what it has lately reported."""
+
+from collections import deque
+
+from msgspec import Struct
+
+from edge_app.core.outputs import Alert, Health, MarkedWrong, PowerState, Segment, Summary
+from edge_app.unit.journal import Event, Snapshot
+
+ALERTS_KEPT = 4
+
+
+class RecentAlert(Struct):
+    age_s: float
+    kind: str
+    sounded: bool
+    reason: str
+    marked_wrong: bool
+
+
+class Status(Struct):
+    """Whole in itself, so a viewer may join late or miss some."""
+
+    now: Snapshot | None  # None: parked.
+    power: str | None  # Why the unit is, or is not, on a trip.
+    sensors: list[Health]
+    cnn_probability: float | None
+    alerts: list[RecentAlert]
+    last_trip: Summary | None
+
+
+class StatusBoard:
+    def __init__(self) -> None:
+        self._power: str | None = None
+        self._sensors: dict[str, Health] = {}
+        self._cnn_probability: float | None = None
+        self._alerts: deque[Alert] = deque(maxlen=ALERTS_KEPT)
+        self._marks: deque[tuple[str, int]] = deque(maxlen=ALERTS_KEPT)
+        self.last_trip: Summary | None = None
+
+    def add(self, event: Event) -> None:
+        if isinstance(event, Segment):
+            self._cnn_probability = event.cnn_probability
+        elif isinstance(event, Health):
+            self._sensors[event.source] = event
+        elif isinstance(event, Alert):
+            self._alerts.append(event)
+        elif isinstance(event, MarkedWrong):
+            self._marks.append((event.kind, event.alert_ns))
+        elif isinstance(event, PowerState):
+            self._power = event.reason
+        elif isinstance(event, Summary):
+            # Between trips no sensor is judged, and the last verdicts would pass for present ones.
+            self.last_trip, self._cnn_probability = event, None
+            self._sensors.clear()
+
+    def status(self, t_ns: int, now: Snapshot | None) -> Status:
+        alerts = [
+            RecentAlert(
+                round((t_ns - alert.t_ns) / 1e9, 1),
+                alert.kind,
+                alert.sounded,
+                alert.reason,
+                (alert.kind, alert.t_ns) in self._marks,
+            )
+            for alert in self._alerts
+        ]
+        sensors = list(self._sensors.values())
+        return Status(now, self._power, sensors, self._cnn_probability, alerts, self.last_trip)
