@@ -15,6 +15,7 @@ from edge_app.core.zones import intervention_level, time_headway_s, zone_of
 # The probability that a segment, given as its rows, is aggressive.
 Classifier: TypeAlias = Callable[[Sequence[Row]], float]
 
+IMPOSSIBLE_MPS2 = 12.0  # A sensor that gives more is catching up after a fault.
 ONE_SECOND_AT_MOST_S = 1.25
 LONGEST_ACCELERATION_SPAN_S = 2.0
 
@@ -31,7 +32,8 @@ def acceleration_mps2(before: Speed | None, now: Speed | None) -> float | None:
     if not 0 < span_s <= LONGEST_ACCELERATION_SPAN_S:
         return None
     change_mps = (now.speed_kmh - before.speed_kmh) / KMH_PER_MPS
-    return change_mps if span_s <= ONE_SECOND_AT_MOST_S else change_mps / span_s
+    accel_mps2 = change_mps if span_s <= ONE_SECOND_AT_MOST_S else change_mps / span_s
+    return None if now.source != "file" and abs(accel_mps2) > IMPOSSIBLE_MPS2 else accel_mps2
 
 
 class RowLabeller:

@@ -3,7 +3,6 @@ can block for minutes, which only killing the process ends.
 """
 
 import logging
-import os
 import time
 from collections.abc import Iterator
 from typing import Any
@@ -23,13 +22,12 @@ from edge_app.sensors.elm327 import (
     is_engine_running,
     parse_apart,
 )
+from edge_app.sensors.elm327_port import open_adapter
 
 SPEED_TTL_NS = 900 * MILLISECOND_NS  # A K-line car manages about four replies a second.
 RESET_AFTER_NS = 3 * SECOND_NS
 RETRY_PERIOD_S = 0.25
 STANDSTILL_CHECK_NS = 10 * SECOND_NS
-ANY_BAUD = 38400  # Bluetooth has no baud rate, and answers too slowly to be probed for one.
-BAUD_PROBE_S = 0.3
 COUNT_DIGIT_TRIES = 3
 J1850_PROTOCOLS = ("1", "2")
 J1850_MAX_RATE_HZ = 10
@@ -78,10 +76,10 @@ def _standstill_check(connection: Any) -> list[Sample]:
 def _connect(config: ObdConfig) -> Any:
     obd.logger.setLevel(logging.CRITICAL + 1)
     claim(config.port)
-    port = os.path.realpath(config.port)  # python-obd goes by the name to skip finding the baud.
-    baud = config.baud or (ANY_BAUD if "rfcomm" in port else None)
+    with open_adapter(config) as port:  # python-obd would wait minutes for a silent one.
+        baud = port.baudrate
     # Always a named port: without one, python-obd writes to every serial port it finds.
-    connection = obd.OBD(port, baud, config.protocol, fast=False, timeout=BAUD_PROBE_S)
+    connection = obd.OBD(config.port, baud, config.protocol, fast=False)
     if connection.status() == obd.OBDStatus.NOT_CONNECTED:
         raise DeviceError(f"{config.port}: no ELM327 answers")
     if not connection.is_connected():

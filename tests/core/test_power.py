@@ -8,7 +8,7 @@ from driving import only
 
 from edge_app.core.outputs import PowerState, Summary
 from edge_app.core.power.trips import Trips
-from edge_app.core.samples import Battery, Ignition, ImuBurst, Speed, Start, Tick
+from edge_app.core.samples import Battery, Ignition, ImuBurst, Position, Speed, Start, Tick
 from edge_app.core.settings import Power, Settings
 
 HOUR_S = 3600
@@ -22,7 +22,7 @@ class Car:
         self.records = []
         self.trips = Trips(Start(0, sensors), Settings(), Power(), None, self.records)
         self.sensors = sensors
-        self.time_s = 0.0
+        self.time_s = self.north_m = 0.0
         self.requests_s = []
         self.noise = Random(0)
 
@@ -44,8 +44,12 @@ class Car:
         if "obd" in self.sensors and self.time_s % 30 == 0:
             yield Battery(t_ns, volts)
         if "gps" in self.sensors and self.time_s % 1 == 0:
-            multipath_kmh = 25 if self.time_s % 600 < 2 else 0
+            multipath_kmh = {0: 30, 1: 12}.get(self.time_s % 600 // 4, 0)
+            self.north_m += kmh / 3.6
+            yield Position(t_ns, "gps", 48 + (self.north_m + noise.uniform(0, 8)) / 111_200, 11)
             yield Speed(t_ns, "gps", kmh + multipath_kmh + noise.uniform(0, 4), 1_500_000_000)
+        if "mobileye" in self.sensors:
+            yield Speed(t_ns, "mobileye", kmh)
         if "imu" in self.sensors:
             x = round((push(self.time_s) if push else 0) * COUNTS_PER_MPS2) + noise.randint(-9, 9)
             yield ImuBurst(t_ns, "imu", ((x, 0, 8192, 700, 0, 0),))
@@ -80,13 +84,13 @@ def test_eight_parked_hours_send_nothing_after_the_first_minutes(parked, quiet_a
 
 @pytest.mark.parametrize(
     ("sensor", "cue"),
-    [("gps", {"kmh": 20}), ("imu", {"push": lambda t: 1.2}), ("ignition", {"line": True})],
+    [("gps", {"kmh": 30}), ("imu", {"push": lambda t: 1.2}), ("ignition", {"line": True})],
 )
 def test_ignition_or_motion_starts_the_next_trip(sensor, cue):
     car = Car("obd", sensor)
     assert not car.spend(400, answers=False).on_trip
 
-    state = car.spend(4, **cue)
+    state = car.spend(6, **cue)
 
     assert (state.on_trip, state.may_poll) == (True, True)
     assert len(only(Start, car.records)) == 2
@@ -149,3 +153,11 @@ def test_a_low_battery_seals_the_trip_and_switches_off_but_never_on_the_move():
 
     assert (state.on_trip, state.switch_off, state.reason) == (False, True, "the battery is low")
     assert only(Summary, car.records)
+
+
+def test_a_hung_mobileye_does_not_keep_up_requests_to_a_silent_car():
+    car = Car("obd", "mobileye")
+
+    state = car.spend(HOUR_S, kmh=20, answers=False)
+
+    assert (state.on_trip, max(car.requests_s) < 125) == (True, True)

@@ -145,3 +145,30 @@ def test_an_implausible_imu_is_a_fault_until_it_recovers(bad_record, within_s, d
     assert 2 <= first_fault.t_ns / 1e9 <= 2 + within_s
     assert detail in first_fault.detail
     assert [h.t_ns / 1e9 for h in changes if h.ok and h.t_ns > first_fault.t_ns][:1] == [9.0]
+
+
+@pytest.mark.parametrize(
+    "others",
+    [{"mobileye": lambda t: 100}, {"gps": lambda t: 98}, {"gps": noisy(lambda t: 98)}],
+    ids=["Mobileye", "steady GPS", "noisy GPS"],
+)
+def test_a_speed_that_drops_to_zero_on_cruise_control_is_the_one_blamed(others):
+    rows, faults = outcome(40, obd=lambda t: 0 if 5.5 < t < 30.5 else 100, **others)
+
+    assert [(source, detail) for source, _, detail in faults] == [("obd", "jumped to 0 km/h")]
+    assert all(row.speed_kmh > 97 and not row.aggressive for row in rows)
+    assert rows[-1].speed_kmh == 100
+
+
+@pytest.mark.parametrize("to_kmh", [0, 55, 150])
+def test_an_impossible_jump_in_the_only_speed_is_never_a_harsh_manoeuvre(to_kmh):
+    rows, _ = outcome(10, obd=lambda t: to_kmh if t > 4.02 else 100)
+
+    assert not any(row.aggressive for row in rows)
+    assert rows[-1].speed_kmh == to_kmh
+
+
+def test_a_mobileye_that_sends_no_speed_says_so():
+    cameras = [Camera(step * 100_000_000) for step in range(30)]
+
+    assert only(Health, run(cameras, sensors=("mobileye",)))[-1].detail == "it sends no speed"

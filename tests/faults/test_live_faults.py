@@ -11,7 +11,7 @@ from driving import only
 from live import following, live_unit
 
 from edge_app.config import PowerConfig
-from edge_app.core.outputs import Alert, PowerState, Row, Summary
+from edge_app.core.outputs import Alert, Health, PowerState, Row, Summary
 from edge_app.sensors import ignition_reader
 from edge_app.sim.faults import set_fault
 from edge_app.unit.recorder import next_trip_path
@@ -123,3 +123,51 @@ def test_two_boots_at_the_same_clock_time_get_different_trip_names(tmp_path):
     first.touch()
 
     assert next_trip_path(tmp_path).name.startswith("trip-000002-")
+
+
+def sitecustomize(folder, monkeypatch, source):
+    (folder / "sitecustomize.py").write_text(source)
+    monkeypatch.setitem(os.environ, "PYTHONPATH", str(folder))
+
+
+def test_a_readable_port_with_no_bytes_is_reopened_with_back_off(tmp_path, monkeypatch):
+    """A Bluetooth clone that refuses its first three sessions."""
+    sessions = tmp_path / "sessions"
+    source = f"""
+import os, sys, time
+if sys.orig_argv[-1].startswith('["obd"'):
+    with open({str(sessions)!r}, "a+") as file:
+        print(time.monotonic(), file=file)
+        file.seek(0)
+        if len(file.readlines()) <= 3:
+            read = os.read
+            os.read = lambda fd, size: b"" if os.isatty(fd) else read(fd, size)
+"""
+    sitecustomize(tmp_path, monkeypatch, source)
+
+    with live_unit(tmp_path, devices=["obd"]) as unit:
+        unit.wait_for(lambda: unit.now.speed_kmh == 50)
+
+    opened_s = [float(line) for line in sessions.read_text().split()]
+    assert len(opened_s) == 4
+    assert opened_s[3] - opened_s[2] >= 1
+    assert any("returned no data" in health.detail for health in only(Health, unit.events))
+
+
+def test_steps_of_the_wall_clock_disturb_nothing(tmp_path, monkeypatch):
+    source = """
+import time
+true_ns = time.time_ns
+time.time_ns = lambda: true_ns() + (-600, 3 * 86400)[int(time.monotonic()) % 2] * 10**9
+time.time = lambda: time.time_ns() / 1e9
+"""
+    sitecustomize(tmp_path, monkeypatch, source)
+
+    with live_unit(tmp_path, devices=["obd", "range", "mobileye"]) as unit:
+        unit.wait_for(lambda: unit.is_ok("obd"))
+        settled = len(unit.events)
+        unit.wait_for(lambda: len(only(Row, unit.events[settled:])) >= 4)
+
+    rows = only(Row, unit.events)
+    assert [row.time_s for row in rows] == list(range(1, len(rows) + 1))
+    assert {(row.speed_kmh, row.gap_valid) for row in rows[-4:]} == {(50, True)}

@@ -143,4 +143,14 @@ def test_reading_the_battery_sends_nothing_to_the_car(stage, tmp_path):
     samples = chain(*islice(battery_reader.read(ObdConfig(str(adapter.line.link))), 2))
 
     assert [battery.volts for battery in samples] == [14.1]
-    assert list(adapter.commands) == ["ATPC", "ATRV"]
+    assert list(adapter.commands) == ["ATI", "ATPC", "ATRV"]
+
+
+def test_a_silent_adapter_is_reported_without_waiting_on_python_obd(stage, tmp_path):
+    adapter = Elm327Emulator(stage, tmp_path / "obd")
+    adapter.line.set_fault("silent")
+
+    with pytest.raises(DeviceError, match="no ELM327 answers"):
+        next(elm327_reader.read(ObdConfig(str(adapter.line.link), baud=38400)))
+
+    assert list(adapter.commands) == ["ATI", "ATI"]

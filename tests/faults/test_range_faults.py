@@ -75,6 +75,7 @@ def test_no_return_codes_and_ghosts_among_good_readings_change_nothing(codes_cm)
         pytest.param(lambda t: 3000, 0x30, 1, "no readings", id="nothing new"),
         pytest.param(lambda t: 0, 0x31, 1, "reports a fault", id="fault"),
         pytest.param(lambda t: Random(t).randrange(4000), ALL_NEW, 1, "at random", id="babbling"),
+        pytest.param(around(12), ALL_NEW, 1, "covers it", id="covered"),
         pytest.param(lambda t: 3000, ALL_NEW, 5, "frozen", id="frozen"),
     ],
 )

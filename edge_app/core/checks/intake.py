@@ -108,6 +108,10 @@ class Intake:
             self._health.explain(note.source, note.text)
 
     def add_second(self, speed_kmh: float | None) -> None:
+        if camera := self._readings.last_camera:
+            speed = self._readings.speeds.get("mobileye")
+            has_speed = speed is not None and camera.t_ns - speed.t_ns <= speed.ttl_ns
+            self._health.advise("mobileye", None if has_speed else "it sends no speed")
         lidar = self._health.states.get("lidar")
         if self._lidar_saw_target:
             self._lidar_saw_target, self.lidar_empty_km = False, 0.0

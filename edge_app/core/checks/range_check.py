@@ -12,19 +12,20 @@ ULTRASONIC_DROP_OUT_NS = 300 * MILLISECOND_NS
 # From a moving car, centimetre readings of a real target never stay the same for this long.
 FROZEN_NS = 4700 * MILLISECOND_NS
 MOVING_KMH = 5.0
+# Nothing stays this near at this speed but mud, snow or a leaf.
+COVERED_M, COVERED_KMH, COVERED_NS = 0.6, 15.0, 300 * MILLISECOND_NS
 
 BABBLING = "its readings jump at random"
 FROZEN = "frozen on one value"
+COVERED = "something covers it: clean it"
 
 
 class RangeCheck:
-    __slots__ = ("_changed_ns", "_continuity", "_drop_out_ns", "_target_ns", "problem")
-
     def __init__(self, source: Source) -> None:
         is_lidar = source == "lidar"
         self._continuity = Continuity(LIDAR if is_lidar else ULTRASONIC)
         self._drop_out_ns = LIDAR_DROP_OUT_NS if is_lidar else ULTRASONIC_DROP_OUT_NS
-        self._changed_ns = 0
+        self._changed_ns = self._clear_ns = 0
         self._target_ns: int | None = None
         self.problem: str | None = None
 
@@ -36,9 +37,9 @@ class RangeCheck:
             return False
         after_pause = continuity.value is not None and t_ns - continuity.t_ns > self._drop_out_ns
         if gap.gap_m is None:
-            if self.problem in (BABBLING, FROZEN) and not after_pause:
+            if self.problem in (BABBLING, FROZEN, COVERED) and not after_pause:
                 return False
-            self.problem = None
+            self.problem, self._clear_ns = None, t_ns
             return self._target_ns is None or t_ns - self._target_ns > self._drop_out_ns
         if after_pause:
             continuity.restart()
@@ -49,6 +50,12 @@ class RangeCheck:
         ):
             self._changed_ns = t_ns
         believable = continuity.accepts(t_ns, gap.gap_m)
+        is_fast = speed_kmh is not None and speed_kmh >= COVERED_KMH
+        if gap.gap_m < COVERED_M and (is_fast or self.problem == COVERED):
+            if t_ns - self._clear_ns >= COVERED_NS:
+                self.problem = COVERED
+            return False
+        self._clear_ns = t_ns
         if t_ns - self._changed_ns >= FROZEN_NS:
             self.problem = FROZEN
         else:

@@ -10,22 +10,32 @@ from edge_app.core.samples import Source, Speed
 from edge_app.core.units import SECOND_NS
 
 SPEED = Limits(noise=6.0, per_s=54.0, run=3)  # km/h; 54 a second is 1.5 g.
-GPS_SPEED = Limits(noise=6.0, per_s=36.0, run=2)
+GPS_SPEED = Limits(noise=3.0, per_s=36.0, run=2)
 # Beyond what a speedometer's optimism and a GPS's lag explain.
 DISAGREE_KMH = 8.0
 DISAGREE_SHARE = 0.12
 CONTRADICTED_NS = 3 * SECOND_NS
+ALONE_NS = 30 * SECOND_NS
+CHANGE_KMH = 0.99  # Less is a GPS's noise.
+# A source that has jumped is trusted against the others again once it has followed the car so far.
+CHANGES_AFTER_A_JUMP = 3
 
 
 class Witness:
-    __slots__ = ("changed_ns", "continuity", "doubted_ns", "latest", "problem")
-
     def __init__(self, speed: Speed) -> None:
-        self.continuity = Continuity(GPS_SPEED if speed.source == "gps" else SPEED)
-        self.latest = speed
+        self.limits = GPS_SPEED if speed.source == "gps" else SPEED
+        self.continuity = Continuity(self.limits)
+        self.latest = self.believed = speed
+        self.steady_kmh = speed.speed_kmh
         self.changed_ns: int | None = None
         self.doubted_ns: int | None = None
+        self.changes_owed = 0
         self.problem: str | None = None
+
+    def could_reach(self, speed: Speed) -> bool:
+        elapsed_s = (speed.t_ns - self.believed.t_ns) / SECOND_NS
+        step_kmh = abs(speed.speed_kmh - self.believed.speed_kmh)
+        return step_kmh <= self.limits.noise + self.limits.per_s * elapsed_s
 
 
 class SpeedCheck:
@@ -41,14 +51,20 @@ class SpeedCheck:
         if witness is None:
             witness = self._witnesses[speed.source] = Witness(speed)
         if not witness.continuity.accepts(speed.t_ns, speed.speed_kmh):
+            witness.changes_owed, witness.steady_kmh = CHANGES_AFTER_A_JUMP, speed.speed_kmh
             if witness.continuity.babbling:
                 witness.problem = BABBLING
             return False
-        if speed.speed_kmh != witness.latest.speed_kmh or witness.problem == BABBLING:
-            witness.changed_ns, witness.doubted_ns, witness.problem = speed.t_ns, None, None
         witness.latest = speed
-        if len(self._witnesses) > 1:
-            self._cross_examine(witness)
+        if abs(speed.speed_kmh - witness.steady_kmh) > CHANGE_KMH:
+            witness.steady_kmh = speed.speed_kmh
+            if witness.changes_owed:
+                witness.changes_owed -= 1
+            else:
+                witness.changed_ns, witness.doubted_ns, witness.problem = speed.t_ns, None, None
+        self._cross_examine(witness)
+        if witness.problem is None:
+            witness.believed = speed
         return witness.problem is None
 
     def _cross_examine(self, witness: Witness) -> None:
@@ -59,18 +75,28 @@ class SpeedCheck:
             for other in self._witnesses.values()
             if other is not witness
             and other.problem is None
-            and speed.t_ns - other.latest.t_ns <= other.latest.ttl_ns
+            and speed.t_ns - other.believed.t_ns <= other.believed.ttl_ns
         ]
         allowed_kmh = max(DISAGREE_KMH, DISAGREE_SHARE * speed.speed_kmh)
-        if any(abs(other.latest.speed_kmh - speed.speed_kmh) <= allowed_kmh for other in others):
-            witness.doubted_ns = witness.problem = None
+        if any(abs(other.believed.speed_kmh - speed.speed_kmh) <= allowed_kmh for other in others):
+            witness.doubted_ns, witness.problem, witness.changes_owed = None, None, 0
+        elif witness.changes_owed:
+            back_again = abs(speed.speed_kmh - witness.believed.speed_kmh) <= witness.limits.noise
+            # A source that was contradicted stays out through a pause in the others' readings.
+            if others:
+                witness.doubted_ns = speed.t_ns
+            is_alone = witness.doubted_ns is None or speed.t_ns - witness.doubted_ns > ALONE_NS
+            if back_again or (is_alone and witness.could_reach(speed)):
+                witness.doubted_ns, witness.problem, witness.changes_owed = None, None, 0
+            else:
+                witness.problem = witness.problem or f"jumped to {speed.speed_kmh:.0f} km/h"
         elif accuser := next((other for other in others if _is_livelier(other, witness)), None):
             if witness.doubted_ns is None:
                 witness.doubted_ns = speed.t_ns
             elif witness.problem is None and speed.t_ns - witness.doubted_ns >= CONTRADICTED_NS:
                 witness.problem = (
                     f"stuck at {speed.speed_kmh:.0f} km/h, against "
-                    f"{accuser.latest.speed_kmh:.0f} from {accuser.latest.source}"
+                    f"{accuser.believed.speed_kmh:.0f} from {accuser.believed.source}"
                 )
         else:
             witness.doubted_ns = None

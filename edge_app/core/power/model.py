@@ -8,7 +8,7 @@ from edge_app.core.checks.intake import IGNITION_TTL_NS
 from edge_app.core.outputs import PowerState
 from edge_app.core.power.movement import ImuMovement, SpeedMovement
 from edge_app.core.readings import SPEED_SOURCES
-from edge_app.core.samples import Battery, Ignition, ImuBurst, Sample, Source, Speed
+from edge_app.core.samples import Battery, Ignition, ImuBurst, Position, Sample, Source, Speed
 from edge_app.core.settings import Power
 from edge_app.core.units import SECOND_NS, to_ns
 
@@ -30,7 +30,7 @@ class PowerModel:
         self._moving_ns: int | None = None
         self._running_ns: int | None = None  # Moving, or the engine turning.
         self._replied_ns: int | None = None
-        self._last_speed_kmh = 0.0
+        self._last_speed_kmh = self._camera_kmh = 0.0
         self._ignition: Ignition | None = None
         self._off_since_ns = t_ns
         self._low_since_ns: int | None = None
@@ -44,8 +44,16 @@ class PowerModel:
                 self._replied_ns = t_ns
             if self._speed_movement.shows(sample):
                 self._last_speed_kmh = sample.speed_kmh
-                self._driven_ns = self._moving_ns = self._running_ns = t_ns
+                self._moving_ns = self._running_ns = t_ns
                 self._low_since_ns, self._battery_is_low = None, False
+                # A Mobileye that has hung repeats its last speed. That keeps a trip going, as it
+                # may be cruise control, but is no reason to go on asking a silent car.
+                if sample.source != "mobileye" or sample.speed_kmh != self._camera_kmh:
+                    self._driven_ns = t_ns
+                if sample.source == "mobileye":
+                    self._camera_kmh = sample.speed_kmh
+        elif isinstance(sample, Position):
+            self._speed_movement.add_position(sample)
         elif isinstance(sample, ImuBurst):
             believable = sample.source == "imu" and self._imu_check.accepts(sample)
             if believable and self._imu_movement.shows(sample):
@@ -82,7 +90,8 @@ class PowerModel:
             return PowerState(t_ns, True, True, False, "the car may be driven")
         lost_on_the_move = self._last_speed_kmh >= ON_THE_MOVE_KMH and idle_ns < LOST_ON_THE_MOVE_NS
         may_be_queueing = self._replied_ns is None and not is_standing
-        if lost_on_the_move or may_be_queueing or not self._can_tell_parked:
+        is_moving = self._moving_ns is not None and t_ns - self._moving_ns < retry_ns
+        if is_moving or lost_on_the_move or may_be_queueing or not self._can_tell_parked:
             return PowerState(t_ns, True, False, False, "there is no sign of driving")
         return PowerState(t_ns, False, False, False, "the car is parked")
 

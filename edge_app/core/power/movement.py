@@ -1,12 +1,14 @@
 """Signs that the car is being driven. A false one would set the unit polling a locked car."""
 
-from math import dist
+from math import cos, dist, hypot, radians
 
-from edge_app.core.samples import IMU_COUNTS_PER_DPS, IMU_COUNTS_PER_G, ImuBurst, Speed
+from edge_app.core.samples import IMU_COUNTS_PER_DPS, IMU_COUNTS_PER_G, ImuBurst, Position, Speed
 from edge_app.core.units import GRAVITY_MPS2, MILLISECOND_NS
 
-# GPS between buildings wanders at walking pace, and now and then much faster for a fix or two.
-GPS_MOVING_KMH, GPS_MOVING_NS = 10.0, 2500 * MILLISECOND_NS
+# Between buildings a GPS shows some speed and wanders off, but seldom both at once.
+GPS_MOVING_KMH, GPS_MOVING_NS, GPS_MOVED_M = 10.0, 2500 * MILLISECOND_NS, 20.0
+GPS_SURE_KMH, GPS_SURE_NS = 25.0, 4500 * MILLISECOND_NS
+METRES_PER_DEGREE = 111_200
 WHEELS_MOVING_KMH, WHEELS_MOVING_NS = 1.0, 500 * MILLISECOND_NS
 # Doors, gusts and loading rock a car back and forth. Pulling away or turning pushes one way.
 PUSH_MPS2, TURN_DPS, PUSH_NS = 0.6, 4.0, 1500 * MILLISECOND_NS
@@ -16,14 +18,24 @@ REST_BURSTS = 100  # The reading at rest follows a new slope in about ten second
 class SpeedMovement:
     def __init__(self) -> None:
         self._since_ns: dict[str, int] = {}
+        self._origin: Position | None = None  # Where the GPS began to show speed.
+        self._moved_m = 0.0
+
+    def add_position(self, here: Position) -> None:
+        origin = self._origin = self._origin if self._origin and "gps" in self._since_ns else here
+        east = (here.longitude - origin.longitude) * cos(radians(here.latitude))
+        self._moved_m = METRES_PER_DEGREE * hypot(east, here.latitude - origin.latitude)
 
     def shows(self, speed: Speed) -> bool:
         is_gps = speed.source == "gps"
         if speed.speed_kmh < (GPS_MOVING_KMH if is_gps else WHEELS_MOVING_KMH):
             self._since_ns.pop(speed.source, None)
             return False
-        since_ns = self._since_ns.setdefault(speed.source, speed.t_ns)
-        return speed.t_ns - since_ns >= (GPS_MOVING_NS if is_gps else WHEELS_MOVING_NS)
+        lasted_ns = speed.t_ns - self._since_ns.setdefault(speed.source, speed.t_ns)
+        if not is_gps:
+            return lasted_ns >= WHEELS_MOVING_NS
+        has_moved = lasted_ns >= GPS_MOVING_NS and self._moved_m >= GPS_MOVED_M
+        return has_moved or (lasted_ns >= GPS_SURE_NS and speed.speed_kmh >= GPS_SURE_KMH)
 
 
 class ImuMovement:
