@@ -7,6 +7,7 @@ from edge_app.core import samples as s
 from edge_app.core.alerts.alerter import Alerter
 from edge_app.core.alerts.envelope import EnvelopeWatch
 from edge_app.core.alerts.kinematics import headway_forecast_s
+from edge_app.core.alerts.threat import Threat
 from edge_app.core.calibration import Calibration
 from edge_app.core.checks.health import SensorHealth
 from edge_app.core.checks.intake import Intake
@@ -69,6 +70,10 @@ class Engine:
     @property
     def muted(self) -> bool:
         return self._alerter.muted
+
+    @property
+    def threat(self) -> Threat | None:
+        return self._alerter.collision.threat
 
     def step(self, sample: s.Sample) -> Sequence[Output]:
         t_ns = sample.t_ns

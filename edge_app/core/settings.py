@@ -10,6 +10,7 @@ MAX_SEGMENT_S = 10
 
 # The upper bounds keep out TOML's inf; nan fails either bound.
 Positive: TypeAlias = Annotated[float, Meta(gt=0, le=10_000)]
+Weight: TypeAlias = Annotated[float, Meta(ge=-1000, le=1000)]
 NotNegative: TypeAlias = Annotated[float, Meta(ge=0, le=10_000)]
 
 
@@ -46,8 +47,23 @@ class Zones(Section, frozen=True):
             raise ValueError("avoidable_s, dangerous_s and approaching_s must rise in that order")
 
 
+class ThreatWeights(Section, frozen=True):
+    """The collision warning's fitted score, and the scores from which each sensitivity warns.
+
+    `safegap scorecard` fits these; the defaults are its fit on the public drives.
+    """
+
+    inverse_ttc: Positive = 12.56
+    log_speed: NotNegative = 2.28
+    misfit_m: Weight = -5.05
+    newness_s: Weight = 2.73
+    normal: Weight = 14.2
+    early: Weight = 11.86
+
+
 class Warnings(Section, frozen=True):
     sensitivity: Literal["normal", "early"] = "normal"
+    threat: ThreatWeights = ThreatWeights()
     collision_min_kmh: NotNegative = 15.0
     headway_chime: Literal["close", "zones"] = "close"
     headway_s: Positive = 0.6

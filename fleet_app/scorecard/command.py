@@ -33,9 +33,17 @@ from edge_app.errors import SafeGapError
     show_default=True,
     help="Draws the scenarios and their sensor noise.",
 )
+@click.option(
+    "--no-refit", is_flag=True, help="Score the config's own weights, not cross-validated fits."
+)
 @click.option("--json", "as_json", is_flag=True, help="Print results.json, not the tables.")
 def scorecard(
-    drives_dir: Path | None, out: Path, config_path: Path | None, seed: int, as_json: bool
+    drives_dir: Path | None,
+    out: Path,
+    config_path: Path | None,
+    seed: int,
+    no_refit: bool,
+    as_json: bool,
 ) -> None:
     """Score our collision warning beside published ones.
 
@@ -43,7 +51,7 @@ def scorecard(
     conflicts event_start_s and hardest_brake_s. The standard scenarios always run; the real lead
     profiles join them if quadris-rear-end is beside DRIVES_DIR.
     """
-    if not find_spec("matplotlib"):
+    if not (find_spec("matplotlib") and find_spec("sklearn")):
         raise SafeGapError(
             "scoring needs the fleet extra; run pip install '.[fleet]' in the SafeGap checkout"
         )
@@ -54,7 +62,7 @@ def scorecard(
 
     config = load_config(config_path) if config_path else Config()
     out.mkdir(parents=True, exist_ok=True)
-    results = score(drives_dir, config, seed)
+    results = score(drives_dir, config, seed, not no_refit)
     plot = out / "scorecard.png"
     if results.views and any(
         m.caught_percent for m in results.views["recorded"].algorithms.values()

@@ -46,7 +46,7 @@ def _score_view(entry: Entry, start: Start, samples: list[Sample], settings: Set
     alerts_s = baseline_alerts_s(start, samples)
     sounds: dict[str, Counter[str]] = {}
     for name, ours in our_settings(settings).items():
-        alerts = list(sounded_alerts(start, samples, ours, entry.dataset, entry.group))
+        alerts = list(sounded_alerts(start, samples, ours))
         alerts_s[name] = [
             (a.t_ns - start.t_ns) / SECOND_NS for a in alerts if a.kind == "collision"
         ]

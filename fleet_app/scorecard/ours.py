@@ -9,18 +9,8 @@ from edge_app.core.settings import Settings
 from edge_app.core.units import SECOND_NS
 
 
-def sounded_alerts(
-    start: Start,
-    samples: Iterable[Sample],
-    settings: Settings,
-    dataset: str | None = None,
-    group: str | None = None,
-) -> Iterator[Alert]:
-    """The scorecard's only way into the engine. A scenario has no `dataset` or `group`.
-
-    They may choose a cross-validation fold and nothing else: the engine must not know where a
-    drive came from. The CNN is left out, as it makes no sound.
-    """
+def sounded_alerts(start: Start, samples: Iterable[Sample], settings: Settings) -> Iterator[Alert]:
+    """The engine is told nothing of where a drive came from. The CNN makes no sound."""
     for output in run_drive(start, samples, settings, None):
         if isinstance(output, Alert) and output.sounded:
             yield output

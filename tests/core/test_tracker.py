@@ -5,16 +5,16 @@ import pytest
 
 from edge_app.core.alerts.kinematics import time_to_collision_s
 from edge_app.core.alerts.tracker import Tracker
+from edge_app.core.samples import Gap
 from edge_app.core.units import to_ns
-
-COAST_NS = to_ns(0.5)
 
 
 def follow(gap_m, seconds, rate_hz):
-    tracker, noise = Tracker(), Random(0)
+    tracker, noise = Tracker(0), Random(0)
     for step in range(round(seconds * rate_hz) + 1):
         if (gap := gap_m(step / rate_hz)) is not None:
-            tracker.update(to_ns(step / rate_hz), noise.gauss(gap, 0.03), COAST_NS)
+            reading = Gap(to_ns(step / rate_hz), "file", noise.gauss(gap, 0.03))
+            tracker.update(reading, reading.gap_m, 20.0)
     return tracker.lead(to_ns(seconds))
 
 

@@ -72,7 +72,9 @@ def test_bad_input_is_one_line_that_names_it(safegap, tmp_path, index, message):
 
     run = safegap("scorecard", tmp_path, "--out", tmp_path / "out")
 
-    (error,) = [line for line in run.stderr.splitlines() if not line.startswith("Scoring")]
+    (error,) = [
+        line for line in run.stderr.splitlines() if not line.startswith(("Scoring", "Fitting"))
+    ]
     assert run.returncode == 1
     assert message in error
 

@@ -1,22 +1,18 @@
-"""The forward-collision warning."""
+"""The forward-collision warning: a tracker for each sensor, and the episodes that they raise."""
 
+from edge_app.core.alerts.approach import Own
 from edge_app.core.alerts.concerns import Concern, Episode
-from edge_app.core.alerts.kinematics import time_to_collision_s
-from edge_app.core.alerts.tracker import Track, Tracker
+from edge_app.core.alerts.threat import TIMINGS, Threat, assess
+from edge_app.core.alerts.tracker import FOLLOWED_NS, Target, Tracker
 from edge_app.core.readings import Readings
 from edge_app.core.samples import Gap, Source
 from edge_app.core.settings import Warnings
 from edge_app.core.units import KMH_PER_MPS, MILLISECOND_NS, SECOND_NS
 
-WARNING_TTC_S = {"normal": 2.2, "early": 2.8}
 IMMINENT_TTC_S = 1.2
-# The tracker's acceleration is noise below this, and has not settled on a younger track.
-ACCEL_NOISE_MPS2 = 0.5
-ACCEL_SETTLED_NS = SECOND_NS
-# Closing this much faster than we drive is oncoming traffic, or a beam sweeping the roadside.
-ONCOMING_MPS = 3.0
-MIN_CLOSING_MPS = 1.0
-
+RELEASE_NS = 700 * MILLISECOND_NS
+DROP_OUT_NS = 95 * MILLISECOND_NS
+TURN_FADES_S = 1.0
 # Two sensors that differ by more than this see different objects: the beam has passed beside one.
 OTHER_OBJECT_SHARE = 0.7
 
@@ -24,22 +20,35 @@ OTHER_OBJECT_SHARE = 0.7
 class CollisionWatch:
     def __init__(self, warnings: Warnings, readings: Readings) -> None:
         self._readings = readings
+        self._weights = warnings.threat
+        self._warning_score: float = getattr(warnings.threat, warnings.sensitivity)
+        self._timing = TIMINGS[warnings.sensitivity]
+        self._min_kmh = warnings.collision_min_kmh
         # One for each sensor: their errors differ, and a hand-over would look like a movement.
         self._trackers: dict[Source, Tracker] = {}
-        self._min_kmh = warnings.collision_min_kmh
-        self._warning_ttc_s = WARNING_TTC_S[warnings.sensitivity]
-        self._episode = Episode(100 * MILLISECOND_NS, 700 * MILLISECOND_NS)
+        self._episode = Episode(0, RELEASE_NS)
+        self._yaw_dps: float | None = None
+        self._turning_dps = 0.0
+        self._turned_ns = self._assessed_ns = 0
+        self._alarming: Threat | None = None
+        self.threat: Threat | None = None  # The latest assessment, whatever its score.
 
     def track(self, gap: Gap) -> None:
-        if gap.gap_m is None or not gap.valid:
-            return
+        t_ns, readings = gap.t_ns, self._readings
+        self._yaw_dps = readings.signal("yaw_rate_dps", t_ns)
+        fading = TURN_FADES_S / (TURN_FADES_S + abs(t_ns - self._turned_ns) / SECOND_NS)
+        self._turning_dps = max(abs(self._yaw_dps or 0.0), self._turning_dps * fading)
+        self._turned_ns = t_ns
         if gap.source not in self._trackers:
-            self._trackers[gap.source] = Tracker()
+            self._trackers[gap.source] = Tracker(t_ns)
             # The lidar is the most exact, so it goes first.
             self._trackers = dict(sorted(self._trackers.items(), key=lambda t: t[0] != "lidar"))
-        self._trackers[gap.source].update(gap.t_ns, gap.gap_m, gap.ttl_ns)
+        if gap.gap_m is not None and gap.valid:
+            speed_kmh = readings.speed_kmh(t_ns)
+            own_mps = None if speed_kmh is None else speed_kmh / KMH_PER_MPS
+            self._trackers[gap.source].update(gap, gap.gap_m, own_mps)
 
-    def lead(self, t_ns: int) -> Track | None:
+    def lead(self, t_ns: int) -> Target | None:
         best = None
         for tracker in self._trackers.values():
             lead = tracker.lead(t_ns)
@@ -56,35 +65,37 @@ class CollisionWatch:
         return lead.gap_m if lead and lead.seen_ns < gap.t_ns else gap.gap_m
 
     def update(self, t_ns: int, speed_kmh: float | None, camera_warns: bool) -> Concern | None:
-        lead = self.lead(t_ns)
-        ttc_s = self._ttc_s(lead, speed_kmh) if lead else None
-        episode = self._episode
-        if camera_warns and episode.concern is None:  # The camera has done its own confirming.
-            episode.concern = Concern("collision", "the camera warns of a collision", imminent=True)
-        if ttc_s is None or lead is None or ttc_s >= self._warning_ttc_s:
-            episode.begins(t_ns, camera_warns)
-            return episode.concern
-        # A track that is coasting on no readings may keep a warning up, but not start one.
-        if episode.begins(t_ns if episode.concern else lead.seen_ns, True):
-            episode.concern = Concern(
-                "collision",
-                f"impact in {ttc_s:.1f} s: {lead.gap_m:.0f} m ahead, "
-                f"closing at {-lead.rate_mps * KMH_PER_MPS:.0f} km/h",
-            )
-        if episode.concern and ttc_s < IMMINENT_TTC_S:
+        lead, episode = self.lead(t_ns), self._episode
+        if lead is None:
+            self.threat = self._alarming = None
+        else:
+            # A drop-out must not delay the warning for a lead that we have followed for long.
+            is_carried = t_ns - lead.seen_ns > DROP_OUT_NS and lead.lasted(FOLLOWED_NS)
+            self._assess(lead, t_ns if is_carried else lead.seen_ns, speed_kmh)
+        alarming = self._alarming
+        if episode.begins(t_ns, alarming is not None or camera_warns):
+            reason = _reason(lead, alarming) if lead and alarming else "the camera warns of a crash"
+            episode.concern = Concern("collision", reason)
+        if episode.concern and (camera_warns or (alarming and alarming.ttc_s < IMMINENT_TTC_S)):
             episode.concern.imminent = True
         return episode.concern
 
-    def _ttc_s(self, lead: Track, speed_kmh: float | None) -> float | None:
-        closing_mps = -lead.rate_mps
-        if closing_mps < MIN_CLOSING_MPS:
-            return None
-        own_mps = None if speed_kmh is None else speed_kmh / KMH_PER_MPS
+    def _assess(self, lead: Target, t_ns: int, speed_kmh: float | None) -> None:
+        if t_ns == self._assessed_ns:
+            return
+        self._assessed_ns, self.threat, self._alarming = t_ns, None, None
         # With no speed reading, closing fast shows that we are moving.
-        if (closing_mps * KMH_PER_MPS if speed_kmh is None else speed_kmh) < self._min_kmh:
-            return None
-        if own_mps is not None and closing_mps > own_mps + ONCOMING_MPS:
-            return None
-        trusted = abs(lead.accel_mps2) > ACCEL_NOISE_MPS2 and lead.lasted(ACCEL_SETTLED_NS)
-        closing_mps2 = -lead.accel_mps2 if trusted else 0.0
-        return time_to_collision_s(lead.gap_m, closing_mps, closing_mps2, own_mps)
+        if (-lead.rate_mps * KMH_PER_MPS if speed_kmh is None else speed_kmh) <= self._min_kmh:
+            return
+        own_mps = None if speed_kmh is None else speed_kmh / KMH_PER_MPS
+        own = Own(own_mps, self._yaw_dps, self._turning_dps)
+        threat = self.threat = assess(lead, t_ns, own, self._timing)
+        if threat and (
+            threat.evidence is None or threat.evidence.score(self._weights) >= self._warning_score
+        ):
+            self._alarming = threat
+
+
+def _reason(lead: Target, threat: Threat) -> str:
+    when = f"impact in {threat.ttc_s:.1f} s" if threat.ttc_s < 10 else "nearing fast"
+    return f"{when}: {lead.gap_m:.0f} m ahead, closing at {-lead.rate_mps * KMH_PER_MPS:.0f} km/h"

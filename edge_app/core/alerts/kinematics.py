@@ -2,7 +2,7 @@
 
 from math import inf, sqrt
 
-from edge_app.core.alerts.tracker import Track
+from edge_app.core.alerts.track import Track
 
 FORECAST_S = 2.0
 
