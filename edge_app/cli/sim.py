@@ -81,6 +81,9 @@ def sim(
             rig.mobileye.sends_obstacles = obstacles
         rig.write_config()
         click.echo(f"In another terminal: safegap run --config {shlex.quote(str(rig.config_path))}")
+        click.echo(
+            f"To press a button: touch {shlex.quote(str(rig.folder / 'buttons'))}/mute (or wrong)"
+        )
         stage = rig.stage
         if not no_wait:
             click.echo("Waiting for the unit to connect...")
