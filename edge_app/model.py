@@ -1,4 +1,4 @@
-"""Loads the int8 CNN with its manifest, and runs it on a segment's rows."""
+"""Loads the int8 CNN with its manifest, and runs it on the engine's windows."""
 
 import platform
 from collections.abc import Sequence
@@ -10,8 +10,8 @@ from typing import Any
 import msgspec
 
 from edge_app.config import Config
-from edge_app.core import features
-from edge_app.core.outputs import Row
+from edge_app.core import features, following, observer
+from edge_app.core.observer import Prediction, Window
 from edge_app.core.settings import Rules
 from edge_app.errors import SafeGapError
 
@@ -27,6 +27,9 @@ LABEL_THRESHOLDS = (
     "crawl_kmh",
     "tolerance_percent",
 )
+INPUT_SHAPES = ((1, features.WINDOW_STEPS, 1, features.CHANNELS), (1, following.VALUES))
+# Both inputs are -1..1 in steps of this, with no offset.
+INT8_STEP = 1 / 128
 RETRAIN = "make a new one with `safegap train`"
 
 
@@ -48,30 +51,39 @@ class Model:
         self._interpreter = _start_interpreter(tflite)
         import numpy  # Here, so that a broken numpy costs the unit its CNN and nothing else.
 
-        self._numpy = numpy
-        given = self._interpreter.get_input_details()[0]
+        inputs = {tuple(end["shape"]): end for end in self._interpreter.get_input_details()}
         answer = self._interpreter.get_output_details()[0]
-        self._shape = (1, features.WINDOW_STEPS, features.CHANNELS)
-        if tuple(given["shape"]) != self._shape or {given["dtype"], answer["dtype"]} != {
-            numpy.int8
-        }:
+        is_ours = answer["dtype"] == numpy.int8 and all(
+            (end["dtype"], end["quantization"]) == (numpy.int8, (INT8_STEP, 0))
+            for end in inputs.values()
+        )
+        if not is_ours or set(inputs) != set(INPUT_SHAPES):
             raise SafeGapError(f"the model does not take this version's int8 window; {RETRAIN}")
-        self._input, self._output = given["index"], answer["index"]
-        self._input_scale, self._input_zero = given["quantization"]
-        self._output_scale, self._output_zero = answer["quantization"]
-        self.classify(())  # The first call allocates; keep that out of the alert loop.
+        # Arrays over buffers of our own: making one for each call would cost as much as a layer.
+        self._segment = bytearray(features.segment_window(()))
+        self._following = bytearray(following.NOBODY_AHEAD)
+        self._inputs = [
+            (inputs[shape]["index"], numpy.frombuffer(buffer, numpy.int8).reshape(shape))
+            for shape, buffer in zip(INPUT_SHAPES, (self._segment, self._following), strict=True)
+        ]
+        self._output = answer["index"]
+        self._output_step, self._output_zero = answer["quantization"]
+        # The first call allocates; keep that out of the alert loop.
+        self.classify(Window(bytes(self._segment), following.NOBODY_AHEAD, None))
 
-    def classify(self, rows: Sequence[Row]) -> float:
-        """The probability that a segment of 1 to 10 rows is aggressive."""
-        numpy, interpreter = self._numpy, self._interpreter
-        values = numpy.array(features.window(rows), numpy.float64)
-        steps = numpy.rint(values / self._input_scale + self._input_zero)
-        # A bare cast would wrap 128 round to -128. fmin and fmax also leave no NaN.
-        steps = numpy.fmax(numpy.fmin(steps, 127.0), -128.0)
-        interpreter.set_tensor(self._input, steps.astype(numpy.int8).reshape(self._shape))
+    def classify(self, window: Window) -> Prediction:
+        interpreter = self._interpreter
+        self._segment[:], self._following[:] = window.segment, window.following
+        for index, values in self._inputs:
+            interpreter.set_tensor(index, values)
         interpreter.invoke()
-        answer = interpreter.get_tensor(self._output).item(0)
-        return float((answer - self._output_zero) * self._output_scale)
+        ((aggressive, gap, speed),) = interpreter.get_tensor(self._output).tolist()
+        step, zero = self._output_step, self._output_zero
+        return Prediction(
+            max(0.0, min(1.0, (1 + (aggressive - zero) * step) / 2)),
+            (gap - zero) * step * observer.GAP_CORRECTION_M,
+            (speed - zero) * step * observer.SPEED_CHANGE_MPS,
+        )
 
 
 def load_model(config: Config) -> Model:
@@ -116,7 +128,7 @@ def _read_manifest(path: Path) -> Manifest:
         manifest = msgspec.convert(fields, Manifest)
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise SafeGapError(f"{path} is damaged ({error}); copy it again") from None
-    if manifest.features != features.SCHEMA:
+    if manifest.features != observer.SCHEMA:
         raise SafeGapError(f"the model in {path.parent} has another feature schema; {RETRAIN}")
     return manifest
 

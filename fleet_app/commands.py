@@ -26,6 +26,11 @@ from edge_app.errors import SafeGapError
     help="Label with this config's [rules], not the defaults.",
 )
 @click.option(
+    "--corrections",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="A CSV of corrected labels, with the columns file, start_s, end_s and aggressive.",
+)
+@click.option(
     "--seed",
     type=click.IntRange(0, 2**31 - 1),
     default=0,
@@ -34,9 +39,14 @@ from edge_app.errors import SafeGapError
 )
 @click.option("--json", "as_json", is_flag=True, help="Print the manifest, not a summary.")
 def train(
-    paths: tuple[Path, ...], out: Path, config_path: Path | None, seed: int, as_json: bool
+    paths: tuple[Path, ...],
+    out: Path,
+    config_path: Path | None,
+    corrections: Path | None,
+    seed: int,
+    as_json: bool,
 ) -> None:
-    """Train the segment CNN and convert it to int8.
+    """Train the CNN that labels segments and forecasts the headway, and convert it to int8.
 
     Each PATH is a drive CSV, a trip log or a folder of them. Synthetic drives are always added;
     with no PATH they are all there is. An index.csv with the columns file, group and dataset keeps
@@ -51,5 +61,5 @@ def train(
     from fleet_app.training.pipeline import train_model
 
     config = load_config(config_path) if config_path else Config()
-    manifest = train_model(paths, out, config.rules, seed)
+    manifest = train_model(paths, out, config.rules, seed, corrections)
     click.echo(json.dumps(manifest, indent=2) if as_json else summary(manifest, out))

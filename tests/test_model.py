@@ -3,7 +3,7 @@ import shutil
 import subprocess
 import sys
 from hashlib import sha256
-from math import inf, nan
+from math import inf, nan, sin
 
 import pytest
 from ai_edge_litert.interpreter import Interpreter
@@ -11,12 +11,14 @@ from msgspec.structs import replace
 
 from edge_app.config import Config, ModelConfig
 from edge_app.core.engine import run_drive
-from edge_app.core.outputs import Row, Segment
+from edge_app.core.observer import Observer
+from edge_app.core.outputs import Display, Forecast, Row, Segment
 from edge_app.core.samples import Gap, Signal, Speed, Start
 from edge_app.core.settings import Rules
 from edge_app.core.units import SECOND_NS
 from edge_app.errors import SafeGapError
 from edge_app.model import MANIFEST_FILE, MODEL_FILE, load_model, shipped_model_dir
+from tests.driving import only, run, samples
 
 LEAD_IN_S = 40  # Warms up the steering score, and is a whole number of every segment below.
 NOT_FITTED = object()
@@ -34,16 +36,16 @@ def folder(tmp_path):
 
 def drive(model, segment_s=2, *, kmh, gains_kmh=0, gap_m=None, limit_kmh=None, swerve_dps=None):
     """The rows and the segment that follow a lead-in at a steady speed."""
-    samples = []
+    readings = []
     for time_s in range(LEAD_IN_S + segment_s + 1):
         t_ns, into_s = time_s * SECOND_NS, max(0, time_s - LEAD_IN_S)
-        samples.append(Speed(t_ns, "file", kmh + gains_kmh * into_s))
+        readings.append(Speed(t_ns, "file", kmh + gains_kmh * into_s))
         if swerve_dps is not None:
-            samples.append(Signal(t_ns, "yaw_rate_dps", swerve_dps if into_s else 0.0))
+            readings.append(Signal(t_ns, "yaw_rate_dps", swerve_dps if into_s else 0.0))
         if gap_m is not NOT_FITTED:
-            samples.append(Gap(t_ns, "file", gap_m))
+            readings.append(Gap(t_ns, "file", gap_m))
     config = Config(Rules(speed_limit_kmh=limit_kmh, segment_s=segment_s))
-    outputs = list(run_drive(Start(0), samples, config, model.classify))
+    outputs = list(run_drive(Start(0), readings, config, model.classify))
     rows = [output for output in outputs if isinstance(output, Row)]
     return rows[-segment_s:], [output for output in outputs if isinstance(output, Segment)][-1]
 
@@ -64,7 +66,7 @@ def test_the_shipped_model_holds_only_integer_tensors():
     interpreter = Interpreter(str(shipped_model_dir() / MODEL_FILE))
     ends = interpreter.get_input_details() + interpreter.get_output_details()
 
-    assert [end["dtype"].__name__ for end in ends] == ["int8", "int8"]
+    assert [end["dtype"].__name__ for end in ends] == ["int8"] * 3
     assert {t["dtype"].__name__ for t in interpreter.get_tensor_details()} <= {"int8", "int32"}
 
 
@@ -108,12 +110,53 @@ def test_the_shipped_model_agrees_with_the_rules_on_clear_cases(
 
 @pytest.mark.parametrize("bad", [nan, inf, -inf])
 def test_a_reading_that_is_no_number_hides_no_other_rule(model, bad):
-    broken = dict.fromkeys(("accel_mps2", "steering_z", "gap_m", "headway_s"), bad)
-    speeding, _ = drive(model, kmh=95, limit_kmh=80)
-    lawful, _ = drive(model, kmh=70, limit_kmh=80)
+    def probability(kmh):
+        broken = dict.fromkeys(("accel_mps2", "steering_z", "gap_m", "headway_s"), bad)
+        observer = Observer(0, 2, model.classify)
+        rows, _ = drive(model, kmh=kmh, limit_kmh=80)
+        return [observer.add_row(replace(row, **broken), None)[0] for row in rows][-1]
 
-    assert model.classify([replace(row, **broken) for row in speeding]) > 0.8
-    assert model.classify([replace(row, **broken) for row in lawful]) < 0.2
+    assert probability(95) > 0.8
+    assert probability(70) < 0.2
+
+
+def test_a_drive_cut_short_gives_the_same_outputs_up_to_the_cut(model):
+    def outputs(seconds):
+        wavy = samples(
+            seconds, lambda t: round(60 + 9 * sin(t / 3)), lambda t: 30 + 16 * sin(t / 4)
+        )
+        return [o for o in run(wavy, classify=model.classify) if o.t_ns < 40.5 * SECOND_NS]
+
+    cut = outputs(40.5)
+
+    assert cut == outputs(80)
+    assert len(only(Forecast, cut)) == 40
+
+
+@pytest.mark.parametrize("rate_hz", [1, 10, 100])
+def test_amber_lights_before_the_dangerous_zone_and_does_not_flicker(model, rate_hz):
+    # At 72 km/h the zone begins at 40 m, which is 10 s in.
+    closing = samples(12, 72, lambda t: 70 - 3 * t, rate_hz)
+
+    shown = [d for d in only(Display, run(closing, classify=model.classify)) if d.light != "blind"]
+
+    assert [display.light for display in shown] == ["green", "amber"]
+    assert 7 <= shown[1].t_ns / SECOND_NS < 10
+
+
+def test_steady_following_just_outside_the_zone_stays_green(model):
+    outputs = run(samples(60, 54, 30.3), classify=model.classify)
+
+    assert [d.light for d in only(Display, outputs) if d.light != "blind"] == ["green"]
+
+
+@pytest.mark.parametrize(("gap_m", "aggressive"), [(12.0, True), (45.0, False)])
+def test_a_segment_without_speed_is_still_classified(model, gap_m, aggressive):
+    outputs = run(samples(12, lambda t: 90 if t < 10.2 else None, gap_m), classify=model.classify)
+
+    segment = only(Segment, outputs)[-1]
+    assert segment.aggressive is None
+    assert (segment.cnn_probability >= 0.5) is aggressive
 
 
 @pytest.mark.parametrize(
@@ -136,7 +179,7 @@ def test_loading_and_classifying_print_nothing():
     code = (
         "from edge_app.config import Config; from edge_app.model import load_model; import sys\n"
         "assert not {'numpy', 'ai_edge_litert'} & set(sys.modules)\n"
-        "load_model(Config()).classify([])"
+        "load_model(Config())"
     )
 
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, check=False)
@@ -174,7 +217,7 @@ def test_a_file_that_is_no_model_is_refused_though_its_hash_matches(folder):
 
 def test_a_model_for_other_scaling_is_refused(folder):
     schema = json.loads((folder / MANIFEST_FILE).read_text())["features"]
-    schema["signals"][0]["centre"] += 1
+    schema["segment"]["signals"][0]["centre"] += 1
     edit_manifest(folder, features=schema)
 
     assert "feature schema" in refusal(folder)

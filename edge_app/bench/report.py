@@ -12,6 +12,7 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.table import Table
 
 from edge_app.bench.live import LiveFigures, measure_live
+from edge_app.bench.model_speed import call_us
 from edge_app.bench.replay_speed import times_real_time, write_busy_drive
 from edge_app.config import Config
 from edge_app.model import load_model
@@ -23,10 +24,11 @@ class Figures(Struct):
     p50_ratio: float
     p99_ratio: float
     replay_times_real_time: dict[str, int]
+    cnn_call_us: float
 
 
 def measure(frames: int, drives: Sequence[Path]) -> Figures:
-    load_model(Config())  # Without the CNN the figures would flatter.
+    model = load_model(Config())  # Without the CNN the figures would flatter.
     console = Console(stderr=True)
     columns = TextColumn("{task.description}"), BarColumn(), TimeElapsedColumn()
     with (
@@ -67,6 +69,7 @@ def measure(frames: int, drives: Sequence[Path]) -> Figures:
         round(live.unit.p50_us / live.bare_wake_up.p50_us, 2),
         round(live.unit.p99_us / live.bare_wake_up.p99_us, 2),
         replay,
+        call_us(model),
     )
 
 
@@ -84,6 +87,7 @@ def print_figures(figures: Figures) -> None:
         )
     table.add_row(f"CPU of {live.processes} processes, share of a core", f"{live.cpu_percent:.1f}%")
     table.add_row(f"Memory of {live.processes} processes (PSS)", f"{live.memory_mb:.0f} MB")
+    table.add_row("CNN features and inference, p50", f"{figures.cnn_call_us:.0f} us")
     for name, speed in figures.replay_times_real_time.items():
         table.add_row(f"Replay: {name}", f"{speed:,}x")
     console = Console(highlight=False)

@@ -11,8 +11,9 @@ from edge_app.core.alerts.threat import Threat
 from edge_app.core.calibration import Calibration
 from edge_app.core.checks.health import SensorHealth
 from edge_app.core.checks.intake import Intake
-from edge_app.core.labels import Classifier, RowLabeller, SegmentLabeller, ZoneLabeller
+from edge_app.core.labels import RowLabeller, SegmentLabeller, ZoneLabeller
 from edge_app.core.motion.estimator import Motion
+from edge_app.core.observer import Classifier, Observer
 from edge_app.core.outputs import Calibrated, Display, Envelope, Forecast, Health, Output, Row
 from edge_app.core.readings import ULTRASONICS, Readings
 from edge_app.core.settings import Settings
@@ -35,7 +36,8 @@ class Engine:
         self._intake = Intake(start, self.readings, self.health)
         self._motion = Motion(start.calibration.mounting, settings.events, self._outputs)
         self._rows = RowLabeller(settings, self.readings)
-        self._segments = SegmentLabeller(settings.rules.segment_s, classify)
+        self._segments = SegmentLabeller(settings.rules.segment_s)
+        self._observer = classify and Observer(start.t_ns, settings.rules.segment_s, classify)
         self._zones = ZoneLabeller(settings)
         self._alerter = Alerter(start.t_ns, settings, self.readings, self._outputs)
         self._envelope = EnvelopeWatch(self.readings, self._outputs)
@@ -123,6 +125,8 @@ class Engine:
 
     def _look_ahead(self, t_ns: int, gap: s.Gap | None, speed_kmh: float | None) -> None:
         self._zones.add(gap, speed_kmh)
+        if self._observer:
+            self._observer.add_gap(t_ns, gap, speed_kmh)
         self._alerter.update(t_ns, gap, speed_kmh, self.health.any_fault)
 
     def _on_speed(self, speed: s.Speed) -> None:
@@ -175,9 +179,9 @@ class Engine:
             return
         row = self._rows.label(t_ns, time_s)
         self._outputs.append(row)
-        self._forecast(row)
+        probability = self._predict(row)
         self._alerter.add_row(row)
-        if segment := self._segments.add(row):
+        if segment := self._segments.add(row, probability):
             self._outputs.append(segment)
             self._alerter.add_segment(segment)
         if time_s % self._settings.zones.interval_s == 0:
@@ -189,11 +193,16 @@ class Engine:
         self._review(t_ns)
         self._totals.add_row(row, self.health.states.values(), self.envelope)
 
-    def _forecast(self, row: Row) -> None:
+    def _predict(self, row: Row) -> float | None:
+        """Puts out the forecast, and returns the probability for a segment that ends here."""
+        lead = self._alerter.collision.lead(row.t_ns)
+        probability, later_s = self._observer.add_row(row, lead) if self._observer else (None, None)
+        self._alerter.add_forecast(row, later_s, lead)
         if row.headway_s is not None and row.gap_m is not None and row.speed_kmh:
-            lead = self._alerter.collision.lead(row.t_ns)
-            later_s = headway_forecast_s(row.gap_m, row.speed_kmh / KMH_PER_MPS, lead)
+            if later_s is None:
+                later_s = headway_forecast_s(row.gap_m, row.speed_kmh / KMH_PER_MPS, lead)
             self._outputs.append(Forecast(row.t_ns, row.time_s, row.headway_s, later_s))
+        return probability
 
     def _report_calibration(self, t_ns: int) -> None:
         calibration = Calibration(self._motion.mounting, round(self._intake.lidar_empty_km, 1))

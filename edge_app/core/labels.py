@@ -1,19 +1,16 @@
 """The papers' labels for the record: a row a second, segments of rows, and zone intervals."""
 
-from collections.abc import Callable, Sequence
 from math import inf
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from edge_app.core import rules
+from edge_app.core.observer import Classifier as Classifier
 from edge_app.core.outputs import Row, Segment, ZoneInterval
 from edge_app.core.readings import Readings
 from edge_app.core.samples import Gap, Speed
 from edge_app.core.settings import Settings
 from edge_app.core.units import KMH_PER_MPS, SECOND_NS
 from edge_app.core.zones import intervention_level, time_headway_s, zone_of
-
-# The probability that a segment, given as its rows, is aggressive.
-Classifier: TypeAlias = Callable[[Sequence[Row]], float]
 
 IMPOSSIBLE_MPS2 = 12.0  # A sensor that gives more is catching up after a fault.
 ONE_SECOND_AT_MOST_S = 1.25
@@ -87,19 +84,16 @@ class RowLabeller:
 
 
 class SegmentLabeller:
-    def __init__(self, segment_s: int, classify: Classifier | None) -> None:
+    def __init__(self, segment_s: int) -> None:
         self._segment_s = segment_s
-        self._classify = classify
         self._rows: list[Row] = []
 
-    def add(self, row: Row) -> Segment | None:
+    def add(self, row: Row, probability: float | None) -> Segment | None:
         self._rows.append(row)
         if len(self._rows) < self._segment_s:
             return None
         rows, self._rows = self._rows, []
         aggressive = rules.is_segment_aggressive(each.aggressive for each in rows)
-        # With nothing known, a probability would be a guess that reads as "safe".
-        probability = self._classify(rows) if self._classify and aggressive is not None else None
         return Segment(row.t_ns, row.time_s - self._segment_s, row.time_s, aggressive, probability)
 
 

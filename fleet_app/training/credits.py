@@ -4,6 +4,8 @@ SYNTHETIC = "synthetic"
 UNNAMED = "your drives"
 # Used for scores only, so that no model owes anything to them.
 EVALUATION_ONLY = frozenset({"i24"})
+# Every drive in these ends in a conflict, so they say little about forecasts in ordinary traffic.
+NEAR_CRASHES = frozenset({"hundred-car"})
 
 CREDITS = {
     "hundred-car": (

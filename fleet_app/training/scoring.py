@@ -1,112 +1,134 @@
-"""How well the int8 file agrees with the rules, on drives that it never trained on."""
+"""How well the int8 file labels drives that it never trained on, by `safegap replay`'s own code."""
 
+import csv
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import repeat
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from edge_app.core import features
-from edge_app.core.labels import Classifier
-from edge_app.core.outputs import Row
-from edge_app.core.settings import Rules
-from fleet_app.training.corpus import LabelledDrive, segments
-from fleet_app.training.credits import SYNTHETIC
-from fleet_app.training.examples import Floats, as_windows
+from edge_app.config import Config
+from edge_app.core.following import NOBODY_AHEAD
+from edge_app.core.observer import Classifier, Window
+from edge_app.core.rules import is_segment_aggressive
+from edge_app.drives.replay import replay_in_memory
+from fleet_app.training.corpus import LabelledDrive
+from fleet_app.training.examples import (
+    Floats,
+    Int8s,
+    as_segments,
+    corrected_segments,
+    cut,
+    window_of,
+)
+from fleet_app.training.progress import track
 
 FLAGS = ("speeding", "tailgating", "harsh_accel", "harsh_brake", "harsh_steering")
 OTHER_LENGTHS_S = (1, 5, 10)
+HELD_OUT, POOLED = "held-out groups", "pooled"
 
-Labelled: TypeAlias = list[tuple[list[Row], bool]]
-
-
-def score(
-    drives: Sequence[LabelledDrive],
-    rules: Rules,
-    int8: Classifier,
-    unquantised: Callable[[Floats], Floats],
-) -> dict[str, Any]:
-    tested = [drive for drive in drives if drive.split == "test"]
-    agreement = [
-        {"drives": name, **_agreement(labelled, int8, unquantised)}
-        for name, versions in _test_sets(drives)
-        if (labelled := _cut(versions, rules.segment_s))
-    ]
-    every_version = [rows for drive in tested for rows in (drive.as_recorded, *drive.varied)]
-    by_length = [
-        {"segment_s": length_s, **_agreement(_cut(every_version, length_s), int8, unquantised)}
-        for length_s in sorted({*OTHER_LENGTHS_S, rules.segment_s})
-    ]
-    by_case = [
-        {"case": name, "segments": len(labelled), "int8_accuracy": _share(_right(labelled, int8))}
-        for name, labelled in _cases(_cut(every_version, rules.segment_s), rules)
-        if labelled
-    ]
-    return {
-        "segment_s": rules.segment_s,
-        "agreement": agreement,
-        "by_length": by_length,
-        "by_case": by_case,
-    }
+Records: TypeAlias = list[dict[str, str]]
 
 
-def _test_sets(drives: Sequence[LabelledDrive]) -> Iterator[tuple[str, list[list[Row]]]]:
-    sets: dict[str, list[LabelledDrive]] = {"test groups": []}
-    for drive in drives:
-        dataset = drive.origin.dataset
-        if drive.split == "evaluation_only":
-            sets.setdefault(dataset, []).append(drive)
-        elif drive.split == "test":
-            sets.setdefault(SYNTHETIC if dataset == SYNTHETIC else "test groups", []).append(drive)
-    for name, members in sets.items():
-        if name != SYNTHETIC:
-            yield f"{name}, as recorded", [drive.as_recorded for drive in members]
-        yield f"{name}, varied", [drive.varied[0] for drive in members]
+class Replay(NamedTuple):
+    drive: LabelledDrive
+    segments: Records
+    forecasts: Records
 
 
-def _cut(versions: Iterable[list[Row]], length_s: int) -> Labelled:
-    return [segment for rows in versions for segment in segments(rows, repeat(length_s))]
+def replay_unseen(drives: Sequence[LabelledDrive], config: Config) -> list[Replay]:
+    unseen = [(d, d.path) for d in drives if d.path and d.split in ("test", "evaluation_only")]
+    replays = []
+    for drive, path in track(unseen, "Replaying the drives never trained on"):
+        files = replay_in_memory(path, config, recorded=False).files
+        names = ("segments.csv", "forecast.csv")
+        replays.append(Replay(drive, *(list(csv.DictReader(files[n].splitlines())) for n in names)))
+    return replays
 
 
-def _cases(labelled: Labelled, rules: Rules) -> Iterator[tuple[str, Labelled]]:
+def apart_and_pooled(replays: Sequence[Replay]) -> dict[str, list[Replay]]:
+    sets: dict[str, list[Replay]] = {}
+    for replay in replays:
+        name = HELD_OUT if replay.drive.split == "test" else replay.drive.origin.dataset
+        sets.setdefault(name, []).append(replay)
+    return sets | {POOLED: list(replays)} if len(sets) > 1 else sets
+
+
+def agreement(
+    replays: Sequence[Replay], unquantised: Callable[[Int8s], Floats]
+) -> Iterator[dict[str, Any]]:
+    for name, members in apart_and_pooled(replays).items():
+        truth, said, windows = [], [], []
+        for drive, segments, _ in members:
+            for segment in segments:
+                if segment["aggressive"]:
+                    truth.append(segment["aggressive"] == "1")
+                    said.append(float(segment["cnn_probability"]) >= 0.5)
+                    span = range(int(segment["start_s"]), int(segment["end_s"]))
+                    windows.append(window_of(drive.as_recorded, span))
+        if truth:
+            by_float = unquantised(as_segments(windows)) >= 0.5
+            yield {
+                "drives": name,
+                **scores(truth, said),
+                "float_accuracy": share(by_float == truth),
+            }
+
+
+def by_length(
+    drives: Sequence[LabelledDrive], segment_s: int, classify: Classifier
+) -> Iterator[dict[str, Any]]:
+    for length_s in sorted({*OTHER_LENGTHS_S, segment_s}):
+        truth, said, _ = zip(*_refitted_segments(drives, length_s, classify), strict=True)
+        yield {"segment_s": length_s, **scores(truth, said)}
+
+
+def by_case(
+    drives: Sequence[LabelledDrive], segment_s: int, classify: Classifier
+) -> Iterator[dict[str, Any]]:
     """Overall accuracy would hide a rare rule that the model ignores."""
-    aggressive: Labelled = [(rows, label) for rows, label in labelled if label]
-    safe: Labelled = [(rows, label) for rows, label in labelled if not label]
-    for flag in FLAGS:
-        yield f"aggressive by {flag} alone", [s for s in aggressive if _raised(s[0]) == {flag}]
-    empty = [s for s in safe if all(row.gap_valid and row.gap_m is None for row in s[0])]
-    yield "safe on an empty road", empty
-    yield "safe in a queue", [s for s in safe if all(_queueing(row, rules) for row in s[0])]
+    judged = list(_refitted_segments(drives, segment_s, classify))
+    cases = {f"aggressive by {flag} alone": (True, {flag}) for flag in FLAGS}
+    cases["safe"] = (False, set())
+    for name, case in cases.items():
+        if right := [said == truth for truth, said, raised in judged if (truth, raised) == case]:
+            yield {"case": name, "segments": len(right), "int8_accuracy": share(right)}
 
 
-def _raised(rows: list[Row]) -> set[str]:
-    return {flag for flag in FLAGS for row in rows if getattr(row, flag)}
+def corrections_learnt(
+    drives: Sequence[LabelledDrive], classify: Classifier
+) -> dict[str, Any] | None:
+    seconds = [each for drive in drives for each in corrected_segments(drive, (1,))]
+    right = [_says_aggressive(window, classify) == label for window, label in seconds]
+    return {"seconds": len(right), "followed_share": share(right)} if right else None
 
 
-def _queueing(row: Row, rules: Rules) -> bool:
-    return row.gap_m is not None and row.speed_kmh is not None and row.speed_kmh < rules.crawl_kmh
-
-
-def _agreement(
-    labelled: Labelled, int8: Classifier, unquantised: Callable[[Floats], Floats]
-) -> dict[str, Any]:
-    truth = np.array([label for _, label in labelled])
-    right = np.array(_right(labelled, int8))
-    by_float = unquantised(as_windows([features.window(rows) for rows, _ in labelled])) >= 0.5
-    found, errors = int((right & truth).sum()), int((~right).sum())
+def scores(truth: Sequence[bool], said: Sequence[bool]) -> dict[str, Any]:
+    right = np.equal(truth, said)
+    found, errors = int((right & np.array(truth)).sum()), int((~right).sum())
     return {
-        "segments": len(labelled),
-        "aggressive_share": _share(truth),
-        "majority_accuracy": max(_share(truth), _share(~truth)),
-        "float_accuracy": _share(by_float == truth),
-        "int8_accuracy": _share(right),
+        "segments": len(truth),
+        "aggressive_share": share(truth),
+        "int8_accuracy": share(right),
         "int8_f1": round(2 * found / (2 * found + errors), 4) if found or errors else None,
     }
 
 
-def _right(labelled: Labelled, classify: Classifier) -> list[bool]:
-    return [(classify(rows) >= 0.5) == label for rows, label in labelled]
+def share(flags: Iterable[Any]) -> float:
+    return round(float(np.mean(list(flags))), 4)
 
 
-def _share(flags: Any) -> float:
-    return round(float(np.mean(flags)), 4)
+def _refitted_segments(
+    drives: Sequence[LabelledDrive], length_s: int, classify: Classifier
+) -> Iterator[tuple[bool, bool, set[str]]]:
+    """What the rules said, what the model says, and which rules were broken."""
+    for run in (drive.refitted for drive in drives if drive.split == "test"):
+        for span in cut(run, repeat(length_s)):
+            truth = is_segment_aggressive(run.labels[place] for place in span)
+            if truth is not None:
+                raised = {f for f in FLAGS for place in span if getattr(run.rows[place], f)}
+                yield truth, _says_aggressive(window_of(run, span), classify), raised
+
+
+def _says_aggressive(segment: bytes, classify: Classifier) -> bool:
+    return classify(Window(segment, NOBODY_AHEAD, None)).probability >= 0.5

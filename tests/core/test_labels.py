@@ -1,6 +1,7 @@
 import pytest
 from driving import BLIND, only, run, samples
 
+from edge_app.core.observer import Prediction
 from edge_app.core.outputs import Forecast, Row, Segment, Summary, ZoneInterval
 from edge_app.core.rules import is_over, is_segment_aggressive, is_tailgating
 from edge_app.core.samples import Gap, Speed
@@ -120,22 +121,19 @@ def test_thresholds_follow_the_config():
     assert (row.speeding, row.tailgating, row.harsh_accel) == (True, True, True)
 
 
-def test_the_classifier_sees_whole_segments_and_is_not_asked_about_unknown_ones():
-    seen = []
+@pytest.mark.parametrize(
+    ("blind_until_s", "answered"), [(6.2, [1, 1, 1, 1, 1]), (12.2, [1, 1, 1, 0, 1])]
+)
+def test_the_classifier_answers_through_a_short_drop_out_but_not_a_long_one(
+    blind_until_s, answered
+):
+    drive = samples(15, lambda t: None if 3.2 < t < blind_until_s else 50)
 
-    def classify(rows):
-        seen.append([row.time_s for row in rows])
-        return 0.25
+    outputs = run(drive, Settings(rules=Rules(segment_s=3)), lambda window: Prediction(0.25))
 
-    drive = samples(10, lambda t: 50 if t < 3.2 or t > 6.2 else None)
-    segments = only(Segment, run(drive, Settings(rules=Rules(segment_s=3)), classify))
-
-    assert seen == [[1, 2, 3], [7, 8, 9]]
-    assert [(s.start_s, s.end_s, s.cnn_probability) for s in segments] == [
-        (0, 3, 0.25),
-        (3, 6, None),
-        (6, 9, 0.25),
-    ]
+    segments = only(Segment, outputs)
+    assert segments[1].aggressive is None
+    assert [s.cnn_probability for s in segments] == [0.25 if each else None for each in answered]
 
 
 def test_an_interval_takes_its_worst_reading_even_between_rows():

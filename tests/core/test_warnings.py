@@ -1,6 +1,7 @@
 import pytest
 from driving import BLIND, display_at, only, run, samples, sounded
 
+from edge_app.core.observer import Prediction
 from edge_app.core.outputs import Alert, AlertEnd, Display
 from edge_app.core.settings import Rules, Settings, Warnings
 
@@ -118,7 +119,7 @@ def test_an_emergency_stop_is_not_scolded():
 
 
 def test_the_cnn_alone_lights_up_but_never_sounds():
-    outputs = run(samples(70, 50), classify=lambda rows: 0.99)
+    outputs = run(samples(70, 50), classify=lambda window: Prediction(0.99))
 
     [alert] = only(Alert, outputs)
     assert (alert.kind, alert.sounded) == ("aggressive", False)

@@ -5,7 +5,7 @@ import pytest
 from edge_app.core.settings import Rules
 from edge_app.errors import SafeGapError
 from fleet_app.training.corpus import label_recorded
-from fleet_app.training.examples import examples
+from fleet_app.training.examples import forecast_examples, segment_examples
 from fleet_app.training.splits import Origin, assign_splits, find_origins
 
 DRIVE = "time_s,speed_kmh\n" + "".join(f"{time_s},50\n" for time_s in range(40))
@@ -63,9 +63,10 @@ def test_i24_gives_no_example_to_train_or_validate_on(tmp_path, folder):
 
     drives = label_recorded(paths, Rules(), 0, pytest.fail)
 
-    assert len(examples(drives, "evaluation_only", 0).labels) > 0
-    assert len(examples(drives, "train", 0).labels) == 0
-    assert len(examples(drives, "validation", 0).labels) == 0
+    assert len(segment_examples(drives, "evaluation_only", 0).targets) > 0
+    for examples in (segment_examples, forecast_examples):
+        assert len(examples(drives, "train", 0).targets) == 0
+        assert len(examples(drives, "validation", 0).targets) == 0
 
 
 def test_every_recorded_dataset_but_i24_is_in_all_three_splits(shared_data):

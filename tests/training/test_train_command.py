@@ -6,46 +6,81 @@ from importlib.util import find_spec
 import pytest
 
 from edge_app.config import Config, ModelConfig
-from edge_app.core.outputs import Row
+from edge_app.core.outputs import Segment
 from edge_app.core.settings import Rules
 from edge_app.model import load_model
+from tests.drives.test_replay_trip_log import record
+from tests.driving import only, run, samples
 
 DRIVE = "time_s,speed_kmh,gap_m\n" + "".join(f"{t},60,{5 + t}\n" for t in range(41))
+# 1.2 s behind at 110 km/h: safe by the rules.
+MOTORWAY = "time_s,speed_kmh,gap_m\n" + "".join(f"{t},110,{36 + t % 3}\n" for t in range(41))
 needs_extra = pytest.mark.skipif(not find_spec("tensorflow"), reason="needs the train extra")
 
 
 @pytest.fixture(scope="module")
 def trained(safegap, tmp_path_factory):
-    """One run for a gentler acceleration threshold, on a few files beside the synthetic drives."""
+    """One run for a gentler acceleration threshold and one correction, on CSVs and a trip log."""
     folder = tmp_path_factory.mktemp("training")
     (folder / "drives" / "i24").mkdir(parents=True)
     for name in ("a.csv", "b.csv", "c.csv", "i24/d.csv"):
         (folder / "drives" / name).write_text(DRIVE)
     (folder / "drives" / "broken.csv").write_text("time_s,speed_kmh\n0,fast\n")
+    (folder / "drives" / "motorway.csv").write_text(MOTORWAY)
+    (folder / "drives" / "index.csv").write_text("file,group,dataset\ntrip.mcap,ann,logged\n")
+    record(folder / "drives" / "trip.mcap")
+    (folder / "fixes.csv").write_text("file,start_s,end_s,aggressive\nmotorway.csv,10,30,1\n")
     config = folder / "unit.toml"
     config.write_text("[rules]\naccel_mps2 = 2.0\n")
     out = folder / "model"
-    result = safegap("train", folder / "drives", "--out", out, "--config", config, "--json")
+    options = ("--config", config, "--corrections", folder / "fixes.csv", "--json")
+    result = safegap("train", folder / "drives", "--out", out, *options)
     assert result.returncode == 0, result.stderr
     return out, json.loads(result.stdout), result.stderr
+
+
+def load(out):
+    return load_model(Config(Rules(accel_mps2=2.0), model=ModelConfig(str(out))))
+
+
+def says(model, *drive):
+    return only(Segment, run(samples(6, *drive), classify=model.classify))[-1].cnn_probability
 
 
 @needs_extra
 def test_a_trained_model_loads_and_follows_the_configs_thresholds(trained):
     out, manifest, _ = trained
-    brisk = [Row(0, 1, 50.0, None, True, 2.8, *[None] * 11)] * 2
 
-    model = load_model(Config(Rules(accel_mps2=2.0), model=ModelConfig(str(out))))
+    def brisk_kmh(time_s):
+        return 10 * time_s
+
+    model = load(out)
 
     assert (model.sha256, model.notes) == (manifest["sha256"], [])
-    assert model.classify(brisk) > 0.5 > load_model(Config()).classify(brisk)
+    assert says(model, brisk_kmh) > 0.5 > says(load_model(Config()), brisk_kmh)
+
+
+@needs_extra
+def test_a_corrected_label_changes_what_the_model_says_of_such_driving_only(trained):
+    model = load(trained[0])
+
+    assert says(model, 110, 37.0) > 0.5 > says(load_model(Config()), 110, 37.0)
+    assert says(model, 110, 70.0) < 0.5
+    assert trained[1]["figures"]["corrections"] == {"seconds": 20, "followed_share": 1.0}
+
+
+@needs_extra
+def test_a_trip_log_is_trained_on(trained):
+    (logged,) = (part for part in trained[1]["data"] if part["dataset"] == "logged")
+
+    assert (logged["split"], logged["drives"]) == ("train", 1)
 
 
 @needs_extra
 def test_a_trained_model_responds_to_every_rule(trained):
     cases = trained[1]["figures"]["by_case"]
 
-    assert len(cases) == 7
+    assert len(cases) == 6
     assert [case for case in cases if case["int8_accuracy"] < 0.9] == []
 
 

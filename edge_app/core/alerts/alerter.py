@@ -8,6 +8,7 @@ from edge_app.core.alerts.headway_watch import HeadwayWatch
 from edge_app.core.alerts.lights import SteadyLight
 from edge_app.core.alerts.night import NightWatch
 from edge_app.core.alerts.recent_road import RecentRoad
+from edge_app.core.alerts.track import Track
 from edge_app.core.outputs import Acknowledgement, Display, Light, Output, Row, Segment
 from edge_app.core.readings import Readings
 from edge_app.core.samples import Button, Gap
@@ -55,6 +56,11 @@ class Alerter:
             self._arbiter.note_emergency_stop(row.t_ns)
         emergency = self._arbiter.emergency(row.t_ns)
         self._aggression.add_row(row, emergency and f"it goes with {emergency}")
+
+    def add_forecast(self, row: Row, later_s: float | None, lead: Track | None) -> None:
+        # A reading that is not of the tracked vehicle may be a ghost, and so its forecast too.
+        is_tracked = lead and row.gap_m and row.gap_m > OTHER_OBJECT_SHARE * lead.gap_m
+        self._light.foresee(row.t_ns, row.headway_s, later_s if is_tracked else None)
 
     def add_segment(self, segment: Segment) -> None:
         self._aggression.add_segment(segment)

@@ -7,6 +7,11 @@ from edge_app.core.units import KMH_PER_MPS, to_ns
 
 SEVERITY: dict[RoadLight, int] = {"green": 0, "neutral": 1, "amber": 2, "red": 3, "blind": 4}
 CRAWL_MARGIN_KMH = 2.0
+# A forecast lights amber once it is this far inside the dangerous zone, about its usual error, and
+# keeps it lit while it is inside at all and the headway is still expected to shrink.
+FORECAST_MARGIN_S, STILL_SHRINKING_S = 0.1, 0.05
+FORESEEN_NS = to_ns(2.0)  # A forecast stands until the moment that it speaks of.
+FORESEEN_WITHIN_S = 4.0  # A longer headway is another vehicle's.
 
 
 class SteadyLight:
@@ -33,6 +38,18 @@ class SteadyLight:
         self._hold_ns = to_ns(settings.warnings.light_hold_s)
         self._shown: RoadLight = "blind"
         self._confirmed_ns = 0
+        self._dangerous_s = zones.dangerous_s
+        self._foreseen_until_ns: int | None = None
+
+    def foresee(self, t_ns: int, headway_s: float | None, later_s: float | None) -> None:
+        """Takes each second's forecast of the headway."""
+        if self._foreseen_until_ns is not None and t_ns >= self._foreseen_until_ns:
+            self._foreseen_until_ns = None
+        if headway_s is None or later_s is None:
+            return
+        below_s = self._dangerous_s - (FORECAST_MARGIN_S if self._foreseen_until_ns is None else 0)
+        if later_s < min(below_s, headway_s - STILL_SHRINKING_S):
+            self._foreseen_until_ns = t_ns + FORESEEN_NS
 
     def update(
         self,
@@ -50,7 +67,8 @@ class SteadyLight:
             sees_far_enough = gap.reach_m * KMH_PER_MPS >= reach_s * speed_kmh
             light = "green" if sees_far_enough and trusts_empty else "neutral"
         elif headway_s >= green_s:
-            light = "green"
+            is_foreseen = self._foreseen_until_ns is not None and headway_s < FORESEEN_WITHIN_S
+            light = "amber" if is_foreseen and speed_kmh >= crawl_kmh else "green"
         elif speed_kmh < crawl_kmh:
             light = "neutral"
         else:
