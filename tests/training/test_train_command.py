@@ -89,7 +89,7 @@ def test_i24_is_scored_apart_and_credited(trained):
     out, manifest, _ = trained
 
     assert [p["split"] for p in manifest["data"] if p["dataset"] == "i24"] == ["evaluation_only"]
-    assert "i24, as recorded" in [each["drives"] for each in manifest["figures"]["agreement"]]
+    assert "i24" in [each["drives"] for each in manifest["figures"]["agreement"]]
     assert "CIRCLES" in (out / "MODEL_CARD.md").read_text()
 
 
