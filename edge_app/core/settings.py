@@ -54,11 +54,11 @@ class ThreatWeights(Section, frozen=True):
     """
 
     inverse_ttc: Positive = 12.56
-    log_speed: NotNegative = 2.28
-    misfit_m: Weight = -5.05
-    newness_s: Weight = 2.73
-    normal: Weight = 14.2
-    early: Weight = 11.86
+    log_speed: NotNegative = 2.26
+    misfit_m: Weight = -4.27
+    newness_s: Weight = 2.66
+    normal: Weight = 14.15
+    early: Weight = 11.9
 
 
 class Warnings(Section, frozen=True):

@@ -11,7 +11,7 @@ from edge_app.core.units import KMH_PER_MPS, SECOND_NS
 from edge_app.drives.drive import Drive
 
 # Two gap readings that imply more than this are different targets, and are not blended.
-FASTEST_CLOSING_MPS = 20.0
+FASTEST_CLOSING_MPS = 45.0
 
 
 class Series:

@@ -20,7 +20,7 @@ FOLDS = 5
 LEAST_CONFLICTS = 30
 # Each threshold is the highest that catches this share of the training conflicts: the target, and
 # a margin for drivers that the fit has not seen.
-CATCH_SHARES = {"normal": 0.56, "early": 0.765}
+CATCH_SHARES = {"normal": 0.56, "early": 0.75}
 # Nobody marked when each conflict began. So its examples are first the moments just before the
 # hardest braking, and then those of a wider window that the last fit found most threatening.
 FIRST_WINDOW_S, WIDER_WINDOW_S, EXAMPLES_PER_CONFLICT, ROUNDS = 1.2, 2.5, 3, 3

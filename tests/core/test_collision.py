@@ -49,9 +49,9 @@ def standing_from(first_gap_m, before_m=None):
     return lambda t: before_m if t < 3 else max(0.5, first_gap_m - 15 * (t - 3))
 
 
-def test_something_standing_warns_on_a_straight_road_and_not_on_a_bend():
+def test_something_standing_warns_on_a_straight_road_but_not_beside_our_bend():
     assert len(warnings_s(samples(5, 54, standing_from(39.5), yaw_rate_dps=0.3))) == 1
-    assert warnings_s(samples(5, 54, standing_from(39.5), yaw_rate_dps=6.0)) == []
+    assert warnings_s(samples(4.3, 54, standing_from(39.5), yaw_rate_dps=6.0)) == []
 
 
 def test_a_stopped_car_that_the_lead_swerves_around_warns_at_once():
@@ -99,3 +99,30 @@ def test_the_brake_switch_and_the_accelerometer_change_nothing():
     steps = approach(3, seed=1)
 
     assert play(steps, brake=1.0, accel_long_mps2=-6.0) == play(steps) != []
+
+
+@pytest.mark.parametrize("rate_hz", [10, 100])
+@pytest.mark.parametrize(
+    ("speed_kmh", "first_gap_m", "yaw_dps", "least_ttc_s"),
+    [
+        (30, 15.3, None, 0.9),
+        (50, 22.3, None, 1.0),
+        (50, 22.3, 0.3, 1.0),
+        (60, 39.3, 2.5, 1.6),
+        (60, 39.3, 5.0, 1.0),
+        (130, 149.3, None, 2.2),
+        (110, 39.3, None, 0.8),
+    ],
+)
+def test_no_clear_approach_to_a_stopped_car_goes_unwarned(
+    speed_kmh, first_gap_m, yaw_dps, least_ttc_s, rate_hz
+):
+    impact_s = 3 + first_gap_m / (speed_kmh / 3.6)
+    yaw = {} if yaw_dps is None else {"yaw_rate_dps": yaw_dps}
+
+    def gap_m(time_s):
+        return None if time_s < 3 else (impact_s - time_s) * speed_kmh / 3.6
+
+    [time_s] = warnings_s(samples(impact_s - 0.1, speed_kmh, gap_m, rate_hz, **yaw))
+
+    assert impact_s - time_s >= least_ttc_s

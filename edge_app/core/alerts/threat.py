@@ -21,6 +21,7 @@ SETTLED_NS = SECOND_NS
 
 STRAIGHT_DPS, GENTLE_BEND_DPS = 1.7, 3.4
 SEEN_S, LONG_SEEN_S, DOUBT_S = 1.4, 2.5, 0.4
+UNPROVEN_TTC_S, FLANK_M, CLEAN_M = 1.2, 6.5, 0.12
 OBSTACLE_CLOSING_MPS = 4.0
 
 ROLLING_SHARE, LEAD_CLOSING_MPS = 0.35, 5.0
@@ -99,12 +100,20 @@ def _is_obstacle(target: Target, near: Approach, own: Own, late_by_s: float) -> 
     """Standing or slow, and in our lane as far as one beam can tell."""
     if not near.is_steady or near.closing_mps <= OBSTACLE_CLOSING_MPS:
         return False
-    # With no gyro, only a long look shows that we are not on a bend.
-    enough_s = LONG_SEEN_S if own.yaw_dps is None else SEEN_S
-    if own.turning_dps < STRAIGHT_DPS:
-        return target.came_from_ahead or near.age_s >= enough_s
+    is_straight = own.turning_dps < STRAIGHT_DPS
+    # The beam can slide along the flank of a car that cuts in, but only for that car's length.
+    is_seen_well = target.first_gap_m - target.gap_m > FLANK_M and target.misfit_m2 < CLEAN_M**2
+    may_be_ahead = is_straight or (target.came_from_ahead and near.in_path)
+    if is_seen_well and may_be_ahead and near.cautious_ttc_s < UNPROVEN_TTC_S:
+        return True
+    if is_straight and own.yaw_dps is None:  # Only a long look shows that we are not on a bend.
+        return target.came_from_ahead or near.age_s >= LONG_SEEN_S
+    if is_straight:
+        return target.came_from_ahead or near.age_s >= SEEN_S
     is_gentle = own.turning_dps < GENTLE_BEND_DPS and near.in_path
-    return is_gentle and near.age_s >= LONG_SEEN_S and late_by_s > DOUBT_S
+    return (
+        is_gentle and (near.age_s >= LONG_SEEN_S or target.came_from_ahead) and late_by_s > DOUBT_S
+    )
 
 
 def _is_rolling(target: Target, near: Approach) -> bool:

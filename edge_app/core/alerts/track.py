@@ -1,6 +1,6 @@
 """One object ahead, followed from distance alone."""
 
-from math import sqrt
+from math import inf, sqrt
 
 from edge_app.core.units import MILLISECOND_NS, SECOND_NS
 
@@ -85,7 +85,8 @@ class Track:
             return False
         if t_ns - self._marks[2] >= INDEPENDENT_AFTER_S * SECOND_NS:
             self._learn_noise(t_ns, gap_m)
-        motion_m = max(-MOTION_STDS * std_m, min(MOTION_STDS * std_m, miss_m))
+        most_m = MOTION_STDS * std_m if self.hits >= MIN_HITS else inf  # The rate is still a guess.
+        motion_m = max(-most_m, min(most_m, miss_m))
         spread = gg + self._noise.variance_m2 * max(1.0, INDEPENDENT_AFTER_S / dt)
         kg, kr, ka = gg / spread, gr / spread, ga / spread
         weight = min(1.0, dt / INDEPENDENT_AFTER_S)

@@ -81,7 +81,11 @@ class Tracker:
     def _new_target(self, t_ns: int, gap_m: float, reach_m: float) -> Target:
         target, before = Target(t_ns, gap_m, self._noise), self._last_confirmed
         # A drive file does not give its reach. Until it shows more, it may be a lidar's.
-        reach_m = min(reach_m, LIDAR_REACH_M) if self._farthest_m <= LIDAR_REACH_M else reach_m
+        reach_m = (
+            min(reach_m, LIDAR_REACH_M)
+            if self._farthest_m <= LIDAR_REACH_M + SAME_PLACE_M
+            else reach_m
+        )
         target.came_from_ahead = gap_m >= EDGE_SHARE * reach_m or t_ns == self._first_look_ns
         if before is None or (since_ns := t_ns - before.seen_ns) > 3 * SUCCESSION_NS:
             return target
