@@ -4,7 +4,6 @@ from math import inf
 from typing import Literal
 
 from edge_app.core import rules
-from edge_app.core.observer import Classifier as Classifier
 from edge_app.core.outputs import Row, Segment, ZoneInterval
 from edge_app.core.readings import Readings
 from edge_app.core.samples import Gap, Speed

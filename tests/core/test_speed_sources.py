@@ -172,3 +172,13 @@ def test_a_mobileye_that_sends_no_speed_says_so():
     cameras = [Camera(step * 100_000_000) for step in range(30)]
 
     assert only(Health, run(cameras, sensors=("mobileye",)))[-1].detail == "it sends no speed"
+
+
+def test_a_car_that_updates_its_speed_once_a_second_can_brake_hard_without_a_fault():
+    def truth(time_s):
+        return min(100, max(0, 100 - 25 * (time_s - 5)))
+
+    rows, faults = outcome(14, obd=lambda t: round(truth(int(t + 0.5))), gps=lambda t: truth(t - 1))
+
+    assert faults == []
+    assert sum(bool(row.harsh_brake) for row in rows) == 4

@@ -37,8 +37,14 @@ def wrong_values(snapshots, world, outages):
     """
     for time_s, now in snapshots:
         if source := now.speed_source:
+            babbles = any(
+                (o.device, o.fault) == (source, "wild") and o.start_s <= time_s <= o.start_s + 1
+                for o in outages
+            )
+            # Its first random value may happen to be one that the car could have reached.
+            tolerance_kmh = 4.0 if babbles else 1.0
             age_s = MAX_AGE_S.get(source, 1.1) + frozen_for_s(outages, source, time_s)
-            if not is_near(now.speed_kmh, world.speed_kmh, time_s, age_s, 1.0):
+            if not is_near(now.speed_kmh, world.speed_kmh, time_s, age_s, tolerance_kmh):
                 yield time_s, now
         if source := now.gap_source:
             frozen_s = frozen_for_s(outages, source, time_s)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from edge_app.core.units import SECOND_NS
 
 # Each jump adds one to a score that steady readings wear down.
+SUSPECT_SCORE = 2.0
 BABBLE_SCORE = 8.0
 HIGHEST_SCORE = 12.0
 CALM_PER_READING = 0.5
@@ -47,4 +48,6 @@ class Continuity:
             self._run = 1
             self._score = min(HIGHEST_SCORE, self._score + 1)
             self.babbling = self.babbling or self._score >= BABBLE_SCORE
-        return self._run >= limits.run and not self.babbling
+        # Among many jumps, a short run can be chance.
+        extra = 0 if self._score < SUSPECT_SCORE else self._score
+        return self._run >= limits.run + extra and not self.babbling

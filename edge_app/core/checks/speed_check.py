@@ -9,12 +9,14 @@ from edge_app.core.checks.range_check import BABBLING
 from edge_app.core.samples import Source, Speed
 from edge_app.core.units import SECOND_NS
 
-SPEED = Limits(noise=6.0, per_s=54.0, run=3)  # km/h; 54 a second is 1.5 g.
+SPEED = Limits(noise=1.2, per_s=36.0, run=3)  # km/h; 36 a second is 1 g.
 GPS_SPEED = Limits(noise=3.0, per_s=36.0, run=2)
 # Beyond what a speedometer's optimism and a GPS's lag explain.
 DISAGREE_KMH = 8.0
 DISAGREE_SHARE = 0.12
 CONTRADICTED_NS = 3 * SECOND_NS
+# Some cars update their speed only once a second, however often they are asked.
+HELD_STEP_KMH = 30.0
 ALONE_NS = 30 * SECOND_NS
 CHANGE_KMH = 0.99  # Less is a GPS's noise.
 # A source that has jumped is trusted against the others again once it has followed the car so far.
@@ -51,9 +53,10 @@ class SpeedCheck:
         if witness is None:
             witness = self._witnesses[speed.source] = Witness(speed)
         if not witness.continuity.accepts(speed.t_ns, speed.speed_kmh):
-            witness.changes_owed, witness.steady_kmh = CHANGES_AFTER_A_JUMP, speed.speed_kmh
+            if abs(speed.speed_kmh - witness.believed.speed_kmh) > HELD_STEP_KMH:
+                witness.changes_owed, witness.steady_kmh = CHANGES_AFTER_A_JUMP, speed.speed_kmh
             if witness.continuity.babbling:
-                witness.problem = BABBLING
+                witness.problem, witness.changes_owed = BABBLING, CHANGES_AFTER_A_JUMP
             return False
         witness.latest = speed
         if abs(speed.speed_kmh - witness.steady_kmh) > CHANGE_KMH:
@@ -81,7 +84,7 @@ class SpeedCheck:
         if any(abs(other.believed.speed_kmh - speed.speed_kmh) <= allowed_kmh for other in others):
             witness.doubted_ns, witness.problem, witness.changes_owed = None, None, 0
         elif witness.changes_owed:
-            back_again = abs(speed.speed_kmh - witness.believed.speed_kmh) <= witness.limits.noise
+            back_again = abs(speed.speed_kmh - witness.believed.speed_kmh) <= DISAGREE_KMH
             # A source that was contradicted stays out through a pause in the others' readings.
             if others:
                 witness.doubted_ns = speed.t_ns

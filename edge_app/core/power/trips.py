@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from edge_app.core.calibration import Calibration
 from edge_app.core.engine import Engine
-from edge_app.core.labels import Classifier
+from edge_app.core.observer import Classifier
 from edge_app.core.outputs import Output, PowerState
 from edge_app.core.power.model import PowerModel
 from edge_app.core.samples import Gap, Record, Sample, Source, Start, Tick
