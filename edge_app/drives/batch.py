@@ -5,10 +5,8 @@ Only this process writes files, so a worker can be stopped at any moment.
 
 import multiprocessing
 import os
-import signal
-import threading
 from collections.abc import Generator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import closing
 from itertools import islice
@@ -20,6 +18,7 @@ from edge_app.drives.replay import Replayed, replay_in_memory
 from edge_app.drives.results import remove_results, write_results
 from edge_app.drives.search import Job, describe
 from edge_app.errors import SafeGapError
+from edge_app.worker_pool import starting_workers, worker_pool
 
 # Below this, starting a worker and loading its model takes longer than the work it would share.
 BYTES_PER_WORKER = 1_000_000
@@ -72,20 +71,15 @@ def _in_parallel(
     waiting = iter(jobs)
     running: dict[Future[Outcome], Job] = {}
     others = set(multiprocessing.active_children())
-    # Not a fork: the progress bar and the CNN's runtime have threads.
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start_worker)
+    pool = worker_pool(workers)
 
     def top_up() -> None:
         for job in islice(waiting, workers * QUEUED_PER_WORKER - len(running)):
             running[pool.submit(_attempt, job.path, config, recorded)] = job
 
     try:
-        # Workers start here and inherit this, so Ctrl-C cannot catch one in its imports.
-        handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
-        try:
+        with starting_workers():
             top_up()
-        finally:
-            signal.signal(signal.SIGINT, handler)
         while running:
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 yield running.pop(future), future.result()
@@ -98,17 +92,6 @@ def _in_parallel(
         for worker in set(multiprocessing.active_children()) - others if running else ():
             worker.terminate()
         pool.shutdown(cancel_futures=True)
-
-
-def _start_worker() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
-
-
-def _exit_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
 
 
 def _cores() -> int:

@@ -1,19 +1,12 @@
 """The network in Keras: its layers, its training and its conversion to int8."""
 
-import os
-import sys
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
-from io import StringIO
-from tempfile import TemporaryFile
 from typing import Any
 
 import numpy as np
 
 from edge_app.core import observer
-from edge_app.errors import SafeGapError
 from edge_app.model import INPUT_SHAPES, INT8_STEP
+from fleet_app.keras_backend import keras, quietly, tf
 from fleet_app.training.examples import Examples, Floats, Int8s
 from fleet_app.training.progress import say
 
@@ -22,37 +15,6 @@ SEGMENT_EPOCHS, SEGMENT_LEARNING_RATE = 20, 1e-2
 FORECAST_EPOCHS, FORECAST_LEARNING_RATE = 20, 3e-3
 PATIENCE_EPOCHS = 10
 CALIBRATION_WINDOWS = 1500
-
-
-@contextmanager
-def _quietly() -> Iterator[None]:
-    """TensorFlow's C++ side logs to descriptor 2, whatever its log level is set to."""
-    sys.stderr.flush()
-    stderr = os.dup(2)
-    try:
-        with TemporaryFile() as sink, redirect_stdout(StringIO()), warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            os.dup2(sink.fileno(), 2)
-            yield
-    finally:
-        os.dup2(stderr, 2)
-        os.close(stderr)
-
-
-os.environ["KERAS_BACKEND"] = "tensorflow"
-os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-try:
-    with _quietly():
-        import keras
-        import tensorflow as tf
-except ImportError as error:
-    raise SafeGapError(
-        f"TensorFlow will not import ({error}); run pip install '.[train]' in the SafeGap checkout"
-    ) from None
-
-# One thread adds up in one order, so a seed gives the same weights every time.
-tf.config.threading.set_intra_op_parallelism_threads(1)
-tf.config.threading.set_inter_op_parallelism_threads(1)
 
 
 class Network:
@@ -93,7 +55,7 @@ class Network:
             windows[given.name] = _as_floats(chosen, branch)
         answers = [keras.ops.tanh(branch(x)) for branch, x in zip(branches, inputs, strict=True)]
         joined = keras.Model(inputs, keras.layers.Concatenate()(answers))
-        with _quietly():
+        with quietly():
             converter = tf.lite.TFLiteConverter.from_keras_model(joined)
             converter.optimizations = [tf.lite.Optimize.DEFAULT]
             converter.representative_dataset = lambda: (

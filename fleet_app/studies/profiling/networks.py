@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fleet_app.studies.backend import keras, tf
+from fleet_app.keras_backend import keras, tf
 from fleet_app.studies.metrics import Labels
 from fleet_app.studies.profiling.results import Learning, Plan
 from fleet_app.studies.scaling import Floats

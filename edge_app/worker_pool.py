@@ -1,0 +1,35 @@
+"""A pool of worker processes that leave Ctrl-C to their parent, and never outlive it."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
+
+
+def worker_pool(workers: int | None = None) -> ProcessPoolExecutor:
+    # Not a fork: numpy, the CNN's runtime and the progress bar have threads.
+    return ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start_worker)
+
+
+@contextmanager
+def starting_workers() -> Iterator[None]:
+    """Workers that start within this inherit it, so Ctrl-C cannot catch one in its imports."""
+    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+
+
+def _start_worker() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+
+
+def _exit_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
