@@ -240,3 +240,12 @@ def test_a_runtime_that_will_not_import_is_one_line(folder, monkeypatch):
     monkeypatch.setitem(sys.modules, "ai_edge_litert.interpreter", None)
 
     assert "ai_edge_litert cannot run" in refusal(folder)
+
+
+def test_the_forecast_does_not_count_on_a_driver_who_is_not_braking():
+    approach = samples(4, 72, lambda time_s: 130.3 - 20 * time_s)
+
+    outputs = run(approach, classify=load_model(Config()).classify)
+
+    last = only(Forecast, outputs)[-1]
+    assert last.headway_in_2s == pytest.approx(last.headway_s - 2, abs=0.1)

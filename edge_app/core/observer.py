@@ -5,8 +5,9 @@ from collections.abc import Callable
 from typing import NamedTuple, TypeAlias
 
 from edge_app.core import features, following
-from edge_app.core.alerts.kinematics import FORECAST_S
+from edge_app.core.alerts.kinematics import FORECAST_S, headway_forecast_s
 from edge_app.core.alerts.track import Track
+from edge_app.core.alerts.tracker import FOLLOWED_NS
 from edge_app.core.outputs import Row
 from edge_app.core.samples import Gap
 from edge_app.core.units import KMH_PER_MPS, SECOND_NS
@@ -18,6 +19,7 @@ GAP_CORRECTION_M, SPEED_CHANGE_MPS = 8.0, 5.0
 # A faster rate is as often a change of target as a movement; the CNN adds what it believes of it.
 GUESSED_RATE_MPS = 3.0
 LEAST_SPEED_SHARE = 0.25
+UNCHECKED_MPS, UNCHECKED_MPS2, UNCHECKED_TTC_S, UNCHECKED_MISFIT_M = 3.5, 0.3, 6.0, 0.15
 
 # A model is refused unless its manifest holds exactly this. Raise the version when a change to the
 # features alters a value without showing here.
@@ -85,6 +87,8 @@ class Observer:
         if guessed_m is not None:
             later_mps = max(own_mps + said.speed_change_mps, LEAST_SPEED_SHARE * own_mps)
             later_s = max(0.0, guessed_m + said.gap_correction_m) / later_mps
+            if lead and gap_m and _closes_unchecked(lead):
+                later_s = min(later_s, headway_forecast_s(gap_m, own_mps, lead))
         # With nothing known or held, a probability would be a guess that reads as "safe".
         can_tell = self._encoder.has_speed or row.aggressive is not None
         self._seconds_without_speed = 0 if can_tell else self._seconds_without_speed + 1
@@ -95,3 +99,13 @@ class Observer:
         speed_kmh = features.known(speed_kmh)
         speed_mps = None if speed_kmh is None else speed_kmh / KMH_PER_MPS
         self._following.add(t_ns, features.known(gap_m), speed_mps)
+
+
+def _closes_unchecked(lead: Track) -> bool:
+    """The CNN has learnt from drivers who braked, and must not count on one who has not begun."""
+    return (
+        -lead.rate_mps > max(UNCHECKED_MPS, lead.gap_m / UNCHECKED_TTC_S)
+        and abs(lead.accel_mps2) < UNCHECKED_MPS2
+        and lead.misfit_m2 < UNCHECKED_MISFIT_M**2
+        and lead.lasted(FOLLOWED_NS)
+    )

@@ -58,6 +58,9 @@ SHA-256: `{sha256}`
   model copies the rules, not that it recognises dangerous driving. The inputs are scaled around the
   default thresholds, which makes the copying easier still.
 - The forecast cannot foresee a cut-in, or a brake that has not begun. It never sounds an alert.
+  It expects drivers to brake, so on a steady, fast approach the unit caps it by extrapolation.
+- As with the rules' label, a segment with speed but no gap counts as safe unless something else is
+  wrong. The lights show blind then; the probability does not.
 - It has seen only recorded and synthetic data, and no forecast was scored on a lidar. Nothing here
   was measured on a Raspberry Pi or in a car.
 - Speed limits in training are random, and harsh acceleration and braking are mostly synthetic.

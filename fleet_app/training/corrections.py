@@ -13,6 +13,7 @@ from edge_app.drives.drive import NotADriveError
 from edge_app.drives.files import drive_stem
 from edge_app.errors import SafeGapError
 from fleet_app.training.corpus import LabelledDrive
+from fleet_app.training.splits import Split
 
 COLUMNS = ("file", "start_s", "end_s", "aggressive")
 LABELS = dict.fromkeys(("1", "true", "yes", "y", "aggressive"), True)
@@ -77,10 +78,21 @@ def apply_corrections(corrections: Sequence[Correction], drives: Sequence[Labell
                 raise SafeGapError(
                     f"{where}: an earlier line labels second {place + 1} otherwise; correct one"
                 )
-    groups = {drive.origin.group for drive in drives if drive.corrected}
+    _move_into_training([d for d in drives if d.path and d.split != "evaluation_only"])
+
+
+def _move_into_training(drives: Sequence[LabelledDrive]) -> None:
+    """Each corrected group swaps places with one that is not, so that there is still a test."""
+    corrected = {drive.origin.group for drive in drives if drive.corrected}
+    spare = sorted({d.origin.group for d in drives if d.split == "train"} - corrected)
+    moves: dict[str, Split] = {}
     for drive in drives:
-        if drive.path and drive.origin.group in groups and drive.split != "evaluation_only":
-            drive.split = "train"
+        if drive.origin.group in corrected and drive.origin.group not in moves:
+            moves[drive.origin.group] = "train"
+            if drive.split != "train" and spare:
+                moves[spare.pop()] = drive.split
+    for drive in drives:
+        drive.split = moves.get(drive.origin.group, drive.split)
 
 
 def _seconds(table: Table, numbers: Numbers, column: str, cell: str) -> float:

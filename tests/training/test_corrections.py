@@ -18,11 +18,11 @@ def correct(tmp_path):
         path.parent.mkdir(exist_ok=True)
         path.write_text("time_s,speed_kmh\n" + "".join(f"{t},50\n" for t in range(11)))
 
-    def apply(text):
+    def apply(text, corrected_only=True):
         (tmp_path / "fixes.csv").write_bytes(text.encode())
         drives = label_recorded(paths, Rules(), 0, pytest.fail)
         apply_corrections(read_corrections(tmp_path / "fixes.csv", paths), drives)
-        return [drive for drive in drives if drive.corrected]
+        return [drive for drive in drives if drive.corrected or not corrected_only]
 
     return apply
 
@@ -65,3 +65,10 @@ def test_a_corrected_drive_is_never_held_out(correct):
 def test_a_span_that_cannot_be_used_is_an_error(correct, lines, problem):
     with pytest.raises(SafeGapError, match=problem):
         correct(f"{HEADER}{lines}\n")
+
+
+@pytest.mark.parametrize("name", ["a", "mon/b", "c"])
+def test_another_group_takes_the_place_of_a_corrected_one(correct, name):
+    drives = correct(f"{HEADER}{name},0,2,1\n", corrected_only=False)
+
+    assert {drive.split for drive in drives} >= {"train", "validation", "test"}
