@@ -14,6 +14,7 @@ from edge_app.core.settings import Positive, Power, Section, Settings
 from edge_app.errors import SafeGapError
 
 MAX_CONFIG_BYTES = 64 * 1024
+UNIT_ID_PATTERN = r"[A-Za-z0-9_-]{1,64}"  # It becomes part of file names and URLs.
 # Keys that hold a path. A relative one starts from the config file's folder.
 PATH_KEYS = [
     ("obd", "port"),
@@ -26,6 +27,8 @@ PATH_KEYS = [
     ("power", "off_request"),
     ("buttons", "dir"),
     ("log", "dir"),
+    ("upload", "token_file"),
+    ("upload", "ca_file"),
     ("model", "dir"),
     ("outputs", "trace"),
 ]
@@ -89,8 +92,24 @@ class ButtonsConfig(Section, frozen=True):
             raise ValueError("each button needs a pin of its own")
 
 
+class UnitConfig(Section, frozen=True):
+    id: str = "unit"
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(UNIT_ID_PATTERN, self.id):
+            raise ValueError("id must be 1 to 64 letters, digits, - or _")
+
+
 class LogConfig(Section, frozen=True):
     dir: Text = "~/.local/state/safegap"
+    keep_days: Annotated[float, Meta(ge=0, le=36_500)] = 30.0
+    min_free_mb: Annotated[int, Meta(ge=0)] = 200
+
+
+class UploadConfig(Section, frozen=True):
+    url: Text
+    token_file: Text | None = None
+    ca_file: Text | None = None
 
 
 class ModelConfig(Section, frozen=True):
@@ -125,7 +144,9 @@ class Config(Settings, frozen=True):
     map: MapConfig | None = None
     buttons: ButtonsConfig | None = None
     power: PowerConfig = PowerConfig()
+    unit: UnitConfig = UnitConfig()
     log: LogConfig = LogConfig()
+    upload: UploadConfig | None = None
     model: ModelConfig = ModelConfig()
     outputs: OutputsConfig = OutputsConfig()
 

@@ -1,0 +1,91 @@
+"""Where the unit keeps its trips, and what it remembers of them after they are gone."""
+
+import re
+import secrets
+import shutil
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from mcap.writer import MCAP0_MAGIC
+
+from edge_app.config import UNIT_ID_PATTERN
+from edge_app.unit.durable import replace_file
+
+LEDGER_NAME = "trips.json"
+TRIP_NAME = re.compile(rf"({UNIT_ID_PATTERN})-([0-9]{{6,12}})-([0-9a-f]{{8}})\.mcap")
+# MCAP's footer record, 20 bytes long, and then its closing magic.
+FOOTER_START = b"\x02" + (20).to_bytes(8, "little")
+SEAL_BYTES = len(FOOTER_START) + 20 + len(MCAP0_MAGIC)
+
+
+class Ledger(msgspec.Struct):
+    last_trip_number: int = 0
+    dropped_unsent: list[int] = []
+    records_not_written: int = 0
+    last_trip_ended: str | None = None
+    last_trip_valid_share: dict[str, float] | None = None
+
+
+def trips_dir(log_dir: Path) -> Path:
+    return log_dir / "trips"
+
+
+def trip_name(unit: str, number: int) -> str:
+    """A counter and a random part, never a date: a Pi can boot twice at the same clock time."""
+    return f"{unit}-{number:06d}-{secrets.token_hex(4)}.mcap"
+
+
+def parse_trip_name(name: str) -> tuple[str, int, str] | None:
+    """The unit, number and random part of a file name, which includes its `.mcap`."""
+    found = TRIP_NAME.fullmatch(name)
+    return (found[1], int(found[2]), found[3]) if found else None
+
+
+def numbered_trips(log_dir: Path) -> list[tuple[int, Path]]:
+    """Every trip, sealed or not, oldest first."""
+    named = ((parse_trip_name(path.name), path) for path in trips_dir(log_dir).glob("*.mcap"))
+    return sorted((parts[1], path) for parts, path in named if parts)
+
+
+def is_sealed(trip: Path) -> bool:
+    try:
+        with trip.open("rb") as file:
+            file.seek(-SEAL_BYTES, 2)
+            tail = file.read()
+    except OSError:  # Too short, or deleted a moment ago.
+        return False
+    return tail.startswith(FOOTER_START) and tail.endswith(MCAP0_MAGIC)
+
+
+def sealed_trips(log_dir: Path) -> list[Path]:
+    """Oldest first. A sealed file never changes again, though it may be deleted at any time."""
+    return [path for _, path in numbered_trips(log_dir) if is_sealed(path)]
+
+
+def receipt_path(trip: Path) -> Path:
+    """The uploader writes this once the fleet has the trip. The trip may then be deleted."""
+    return trip.with_suffix(".receipt")
+
+
+def load_ledger(log_dir: Path) -> Ledger:
+    try:
+        ledger = msgspec.json.decode((log_dir / LEDGER_NAME).read_bytes(), type=Ledger)
+    except (OSError, ValueError):
+        ledger = Ledger()
+    on_disk = (number for number, _ in numbered_trips(log_dir))
+    ledger.last_trip_number = max([ledger.last_trip_number, *on_disk])
+    return ledger
+
+
+def save_ledger(log_dir: Path, ledger: Ledger) -> None:
+    replace_file(log_dir / LEDGER_NAME, msgspec.json.encode(ledger))
+
+
+def read_health(log_dir: Path) -> dict[str, Any]:
+    """The ledger and the free space, for the uploader's heartbeat."""
+    try:
+        free_mb = shutil.disk_usage(log_dir).free // 1_000_000
+    except OSError:
+        free_mb = None
+    return msgspec.structs.asdict(load_ledger(log_dir)) | {"free_mb": free_mb}
