@@ -65,4 +65,6 @@ def test_the_bench_reports_every_figure(safegap):
     assert 0 < live["bare_wake_up"]["p50_us"] <= live["bare_wake_up"]["p99_us"]
     assert live["processes"] >= 5
     assert live["memory_mb"] > 0
+    assert 5 < figures["logging"]["mb_per_hour"] <= 20
+    assert figures["logging"]["latency"].keys() == {"recorder frozen", "disk full"}
     assert len(figures["replay_times_real_time"]) == 2

@@ -3,8 +3,8 @@
 import subprocess
 import sys
 import time
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from pathlib import Path
 from statistics import quantiles
 from typing import Self
@@ -15,6 +15,7 @@ from msgspec import Struct
 from edge_app.core.samples import LIDAR_REACH_M
 from edge_app.errors import SafeGapError
 from edge_app.sim.fpga import FpgaEmulator
+from edge_app.sim.mpu6050 import Mpu6050Emulator
 from edge_app.sim.rig import DEVICES, Rig
 from edge_app.sim.scenarios import Phase, Scenario
 from edge_app.sim.serial_line import SerialLine
@@ -85,15 +86,23 @@ def _send_timed(line: SerialLine, data: bytes, sent_ns: list[int]) -> None:
     line.write(data)
 
 
-def measure_live(folder: Path, frames: int, show: Callable[[str, float], None]) -> LiveFigures:
-    frames += frames % 2  # Ends on the green side, where the calm drive carries on.
-    cpu_s = frames / RATE_HZ / 3
-    following = Phase(60 + 2 * frames / RATE_HZ, new_lead=(CALM_GAP_M, SPEED_KMH))
-    world = Scenario("steady following", SPEED_KMH, (following,)).world()
-    with Rig(folder, world, [device for device in DEVICES if device != "range"]) as rig:
-        fpga = rig.enter_context(closing(ProbeFpga(rig.stage, rig.folder)))
-        rig.tables["range"] = {"port": "range.tty"}
-        rig.tables["warnings"] = {"light_hold_s": 0, "light_margin_s": 0}
+class ProbedUnit:
+    """A running unit on a calm drive, whose latency can be taken again and again."""
+
+    def __init__(self, rig: Rig, fpga: ProbeFpga, unit: UnitProcess) -> None:
+        self.rig, self._fpga, self._unit = rig, fpga, unit
+        daemon = psutil.Process(unit.process.pid)
+        self.processes = [daemon, *daemon.children(recursive=True)]
+
+    def latencies(
+        self,
+        frames: int,
+        show: Callable[[float], None],
+        during: AbstractContextManager[object] | None = None,
+    ) -> tuple[Latency, Latency]:
+        """The unit's, and the bare process's."""
+        frames += frames % 2  # Ends on the green side, where the calm drive carries on.
+        rig, fpga = self.rig, self._fpga
         floor_arguments = [str(fpga.floor_line.link), str(FRAME_BYTES), str(frames)]
         floor = subprocess.Popen(
             [sys.executable, "-I", str(Path(__file__).with_name("floor.py")), *floor_arguments],
@@ -101,32 +110,48 @@ def measure_live(folder: Path, frames: int, show: Callable[[str, float], None]) 
             process_group=0,
         )
         rig.callback(floor.kill)
-        with closing(UnitProcess(rig)) as unit:
-            show("Connecting", 0)
+        rig.stage.run_for(SETTLE_S)
+        with during or nullcontext():
+            fpga.sent_ns, fpga.floor_sent_ns, fpga.probes_wanted = [], [], frames
+            for second in range(1, frames // RATE_HZ + 2):
+                show(len(fpga.floor_sent_ns) / frames)
+                goal = min(frames, second * RATE_HZ)
+                self._unit.run_until(lambda: len(fpga.floor_sent_ns) >= goal)  # noqa: B023
+        rig.stage.run_for(0.3)
+        woke_ns = [int(stamp) for stamp in floor.communicate(timeout=10)[0].split()]
+        lit_ns = _lights_turned_on_ns(rig.trace_path, fpga.sent_ns[0])
+        return Latency.between(fpga.sent_ns, lit_ns), Latency.between(fpga.floor_sent_ns, woke_ns)
+
+
+@contextmanager
+def probed_unit(folder: Path, frames: int, stderr: int | None = None) -> Iterator[ProbedUnit]:
+    following = Phase(60 + 2 * frames / RATE_HZ, new_lead=(CALM_GAP_M, SPEED_KMH))
+    world = Scenario("steady following", SPEED_KMH, (following,)).world()
+    with Rig(folder, world, [device for device in DEVICES if device != "range"]) as rig:
+        fpga = rig.enter_context(closing(ProbeFpga(rig.stage, rig.folder)))
+        rig.tables["range"] = {"port": "range.tty"}
+        rig.tables["warnings"] = {"light_hold_s": 0, "light_margin_s": 0}
+        if rig.i2c and rig.mobileye:
+            rig.i2c.chips[0x69] = Mpu6050Emulator(rig.stage, in_wheel=True)
+            rig.tables["steering_imu"] = rig.tables["imu"]
+            rig.mobileye.sends_obstacles = True
+        with closing(UnitProcess(rig, stderr=stderr)) as unit:
             unit.run_until(rig.is_unit_connected)
             rig.stage.play()
             rig.stage.run_for(SETTLE_S)
-            show("CPU and memory", 0)
-            daemon = psutil.Process(unit.process.pid)
-            processes = [daemon, *daemon.children(recursive=True)]
-            cpu_percent = _cpu_percent(processes, lambda: rig.stage.run_for(cpu_s))
-            memory_mb = sum(_memory_bytes(process) for process in processes) / 1e6
-            rig.stage.run_for(SETTLE_S)
-            fpga.probes_wanted = frames
-            for second in range(1, frames // RATE_HZ + 2):
-                show("Latency", len(fpga.floor_sent_ns) / frames)
-                goal = min(frames, second * RATE_HZ)
-                unit.run_until(lambda: len(fpga.floor_sent_ns) >= goal)  # noqa: B023
-            rig.stage.run_for(0.3)
-        woke_ns = [int(stamp) for stamp in floor.communicate(timeout=10)[0].split()]
-        lit_ns = _lights_turned_on_ns(rig.trace_path, fpga.sent_ns[0])
+            yield ProbedUnit(rig, fpga, unit)
+
+
+def measure_live(folder: Path, frames: int, show: Callable[[str, float], None]) -> LiveFigures:
+    show("Connecting", 0)
+    with probed_unit(folder, frames) as unit:
+        show("CPU and memory", 0)
+        processes, cpu_s = unit.processes, frames / RATE_HZ / 3
+        cpu_percent = _cpu_percent(processes, lambda: unit.rig.stage.run_for(cpu_s))
+        memory_mb = sum(_memory_bytes(process) for process in processes) / 1e6
+        latencies = unit.latencies(frames, lambda done: show("Latency", done))
     return LiveFigures(
-        frames,
-        Latency.between(fpga.sent_ns, lit_ns),
-        Latency.between(fpga.floor_sent_ns, woke_ns),
-        round(cpu_percent, 2),
-        round(memory_mb, 1),
-        len(processes),
+        frames + frames % 2, *latencies, round(cpu_percent, 2), round(memory_mb, 1), len(processes)
     )
 
 

@@ -12,6 +12,7 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.table import Table
 
 from edge_app.bench.live import LiveFigures, measure_live
+from edge_app.bench.logging_cost import LoggingFigures, measure_logging
 from edge_app.bench.model_speed import call_us
 from edge_app.bench.replay_speed import times_real_time, write_busy_drive
 from edge_app.config import Config
@@ -25,6 +26,7 @@ class Figures(Struct):
     p99_ratio: float
     replay_times_real_time: dict[str, int]
     cnn_call_us: float
+    logging: LoggingFigures
 
 
 def measure(frames: int, drives: Sequence[Path]) -> Figures:
@@ -51,6 +53,7 @@ def measure(frames: int, drives: Sequence[Path]) -> Figures:
 
         folder = Path(scratch)
         live = measure_live(folder, frames, show)
+        logging = measure_logging(folder, frames, show)
         show("Replay", 0)
         inputs = {
             "trip log, every sensor": list(folder.glob("log/trips/*.mcap")),
@@ -70,6 +73,7 @@ def measure(frames: int, drives: Sequence[Path]) -> Figures:
         round(live.unit.p99_us / live.bare_wake_up.p99_us, 2),
         replay,
         call_us(model),
+        logging,
     )
 
 
@@ -85,6 +89,14 @@ def print_figures(figures: Figures) -> None:
         table.add_row(
             f"Range frame to pin, {name}", f"{unit_us:.0f} us", f"{bare_us:.0f} us", f"{ratio:.1f}x"
         )
+    for fault, (unit, bare) in figures.logging.latency.items():
+        for name, unit_us, bare_us in (
+            ("p50", unit.p50_us, bare.p50_us),
+            ("p99", unit.p99_us, bare.p99_us),
+        ):
+            cells = f"{unit_us:.0f} us", f"{bare_us:.0f} us", f"{unit_us / bare_us:.1f}x"
+            table.add_row(f"  {fault}, {name}", *cells)
+    table.add_row("Trip log, an hour", f"{figures.logging.mb_per_hour:.1f} MB")
     table.add_row(f"CPU of {live.processes} processes, share of a core", f"{live.cpu_percent:.1f}%")
     table.add_row(f"Memory of {live.processes} processes (PSS)", f"{live.memory_mb:.0f} MB")
     table.add_row("CNN features and inference, p50", f"{figures.cnn_call_us:.0f} us")

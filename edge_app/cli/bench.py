@@ -16,9 +16,9 @@ import click
 )
 @click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON.")
 def bench(drives: tuple[Path, ...], frames: int, as_json: bool) -> None:
-    """Measure latency, CPU, memory and replay speed on this machine.
+    """Measure latency, CPU, memory, log size and replay speed on this machine.
 
-    It takes about a minute, and needs a quiet machine. Any DRIVES are timed in replay as well.
+    It takes about 90 s, and needs a quiet machine. Any DRIVES are timed in replay as well.
     """
     import signal
 

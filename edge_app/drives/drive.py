@@ -15,10 +15,11 @@ class NotADriveError(SafeGapError):
 
 @dataclass(frozen=True)
 class Drive:
-    """`samples` may be read lazily, and once. `recorded` and `notes` are whole after that."""
+    """`samples` may be read lazily, and once. The other fields are whole after that."""
 
     start: Start
     samples: Iterable[Sample]
     config: Config | None = None  # What the unit ran with; trip logs only.
     recorded: Sequence[Output] | None = None  # What the unit's engine put out; trip logs only.
     notes: list[str] = field(default_factory=list)  # What the user should know about the file.
+    facts: dict[str, object] = field(default_factory=dict)  # For summary.json: UTC, the ending.

@@ -65,6 +65,7 @@ def replay_in_memory(path: Path, config: Config | None, recorded: bool) -> Repla
     notes = [*drive.notes, *run.notes]
     report: dict[str, Any] = {"drive": path.name, "source": "recorded" if recorded else "replayed"}
     report |= {name: value for name, value in asdict(summary).items() if name != "t_ns"}
+    report |= drive.facts
     if not recorded:
         report["model_sha256"] = run.model_sha256
     if run.matches_live_run is not None:

@@ -1,121 +1,132 @@
-"""Trip logs: every input and output of the engine, as JSON messages in an MCAP file."""
+"""Reads trip logs: every input and output of the engine, as JSON messages in an MCAP file."""
 
-import os
 from collections.abc import Iterator
-from importlib.metadata import version
+from datetime import UTC, datetime, timedelta
+from itertools import chain
 from pathlib import Path
-from typing import TypeAlias
+from statistics import median_low
+from typing import Any
 
 import msgspec
-from mcap.records import McapRecord, Message, Metadata
-from mcap.stream_reader import StreamReader
-from mcap.writer import IndexType, Writer
+from mcap.writer import MCAP0_MAGIC
 
 from edge_app.config import Config
 from edge_app.core.outputs import Output
-from edge_app.core.samples import Sample, Start
+from edge_app.core.samples import Clock, Sample, Start
 from edge_app.drives.drive import Drive, NotADriveError
+from edge_app.drives.trip_log_chunks import OPENING, SEAL, whole_chunks
+from edge_app.drives.trip_log_columns import Samples, from_columns
+from edge_app.drives.trip_log_records import (
+    FORMAT_VERSION,
+    End,
+    Header,
+    NotWritten,
+    Remark,
+    SystemClock,
+    Versioned,
+)
 from edge_app.errors import SafeGapError
 
-FORMAT_VERSION = 1
 SUFFIX = ".mcap"
-METADATA_NAME = "safegap"
-MAX_RECORD_BYTES = 64 * 1024 * 1024
+UNIX_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+ABRUPT_ENDINGS = ("power cut", "daemon died", "recorder died")
 
-Logged: TypeAlias = Sample | Output
+_DECODER: msgspec.json.Decoder[Any] = msgspec.json.Decoder(Start | Output | Remark | Samples)
 
 
-class TripWriter:
-    def __init__(self, path: Path, config: Config, model_sha256: str | None) -> None:
-        self._file = path.open("xb")
-        # Indexes would outweigh the data, with a chunk each second; viewers read the file through.
-        self._mcap = Writer(self._file, index_types=IndexType.NONE)
-        self._channels: dict[type[Logged], int] = {}
-        self._encode = msgspec.json.Encoder().encode
-        self._mcap.start(library="safegap")
-        self._mcap.add_metadata(
-            METADATA_NAME,
-            {
-                "format_version": str(FORMAT_VERSION),
-                "software": version("safegap"),
-                "config": self._encode(config).decode(),
-                "model_sha256": model_sha256 or "",
-            },
-        )
+def decode_message(path: Path, data: bytes) -> Any:
+    """A record, or for a `Samples` message a list of them."""
+    try:
+        message = _DECODER.decode(data)
+        return from_columns(message) if type(message) is Samples else message
+    except ValueError as error:
+        raise SafeGapError(f"{path} has an unknown record ({error}); upgrade") from None
 
-    def write(self, record: Logged) -> None:
-        channel = self._channels.get(type(record)) or self._open_channel(type(record))
-        self._mcap.add_message(channel, record.t_ns, self._encode(record), record.t_ns)
 
-    def sync(self) -> None:
-        self._mcap.flush()  # type: ignore[no-untyped-call]
-        os.fsync(self._file.fileno())
-        # The writer keeps a note of every chunk even for an index that it will not write.
-        self._mcap._Writer__chunk_indices.clear()  # type: ignore[attr-defined]
-
-    def seal(self) -> None:
-        self._mcap.finish()  # type: ignore[no-untyped-call]
-        self._file.flush()
-        os.fsync(self._file.fileno())
-        self._file.close()
-
-    def _open_channel(self, kind: type[Logged]) -> int:
-        name = kind.__name__
-        definitions = msgspec.json.schema(kind)["$defs"]
-        schema = self._encode(definitions.pop(name) | {"$defs": definitions})
-        schema_id = self._mcap.register_schema(f"safegap.{name}", "jsonschema", schema)
-        topic = f"/{'input' if issubclass(kind, Sample) else 'output'}/{name}"
-        self._channels[kind] = self._mcap.register_channel(topic, "json", schema_id)
-        return self._channels[kind]
+def decode_header(path: Path, data: bytes) -> Header:
+    try:
+        found = msgspec.json.decode(data, type=Versioned).format_version
+        if found != FORMAT_VERSION:
+            raise SafeGapError(f"{path} has log format {found}; upgrade SafeGap to read it")
+        return msgspec.json.decode(data, type=Header)
+    except ValueError:
+        raise SafeGapError(f"{path} has no header, so it holds no drive") from None
 
 
 def read_trip_log(path: Path) -> Drive:
     """Reads a sealed or unsealed log, up to the first damage."""
-    notes: list[str] = []
-    records = _whole_records(path, notes)
-    header = next((r for r in records if isinstance(r, Metadata | Message)), None)
-    if header is None:
+    reading = _Reading(path)
+    messages = reading.messages()
+    if (first := next(messages, None)) is None:
+        with path.open("rb") as file:
+            opening = file.read(len(OPENING))
+        if opening.startswith(MCAP0_MAGIC) and not OPENING.startswith(opening.rstrip(b"\0")):
+            raise NotADriveError(f"{path} is not a SafeGap trip log; name one from its log.dir")
         raise SafeGapError(f"{path} is cut or damaged before its first record; nothing can be read")
-    if not isinstance(header, Metadata) or header.name != METADATA_NAME:
-        raise NotADriveError(f"{path} is not a SafeGap trip log; name one from the unit's log.dir")
-    config = _recorded_config(path, header.metadata)
-    recorded: list[Output] = []
-    samples = _samples(path, records, recorded)
-    start = next(samples, None)
+    try:
+        config = msgspec.json.decode(decode_header(path, first).config, type=Config)
+    except msgspec.DecodeError as error:
+        raise SafeGapError(f"{path} has an unknown setting ({error}); upgrade") from None
+    start = decode_message(path, data) if (data := next(messages, None)) else None
     if not isinstance(start, Start):
         raise SafeGapError(f"{path} ends before its first sample; nothing can be read")
-    return Drive(start, samples, config, recorded, notes)
+    samples = chain.from_iterable(reading.batches(start, messages))
+    return Drive(start, samples, config, reading.recorded, reading.notes, reading.facts)
 
 
-def _recorded_config(path: Path, metadata: dict[str, str]) -> Config:
-    if (found := metadata.get("format_version")) != str(FORMAT_VERSION):
-        raise SafeGapError(f"{path} has log format {found}; upgrade SafeGap to read it")
-    try:
-        return msgspec.json.decode(metadata.get("config", ""), type=Config)
-    except msgspec.DecodeError as error:
-        raise SafeGapError(f"{path} has a damaged header ({error}); copy it again") from None
+class _Reading:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._ends_in_seal = False
+        self._utc_offsets_ns: dict[str, list[int]] = {"gps": [], "system clock": []}
+        self.recorded: list[Output] = []
+        self.notes: list[str] = []
+        self.facts: dict[str, object] = {}
 
+    def messages(self) -> Iterator[bytes]:
+        with self._path.open("rb") as file:
+            end_offset = 0
+            for chunk in whole_chunks(file):
+                end_offset = chunk.end_offset
+                yield from chunk.messages
+            file.seek(end_offset)
+            self._ends_in_seal = file.read(len(SEAL)) == SEAL
 
-def _samples(path: Path, records: Iterator[McapRecord], recorded: list[Output]) -> Iterator[Sample]:
-    decode = msgspec.json.Decoder(Logged).decode
-    for record in records:
-        if isinstance(record, Message):
-            try:
-                logged = decode(record.data)
-            except msgspec.DecodeError as error:
-                raise SafeGapError(f"{path} has an unknown record ({error}); upgrade") from None
-            if isinstance(logged, Sample):
-                yield logged
+    def batches(self, start: Start, messages: Iterator[bytes]) -> Iterator[list[Sample]]:
+        end, not_written = None, 0
+        for data in messages:
+            message = decode_message(self._path, data)
+            if type(message) is list:
+                clocks = [sample for sample in message if type(sample) is Clock]
+                self._utc_offsets_ns["gps"] += [clock.utc_ns - clock.t_ns for clock in clocks]
+                yield message
+            elif isinstance(message, SystemClock):
+                self._utc_offsets_ns["system clock"].append(message.utc_ns - message.t_ns)
+            elif isinstance(message, NotWritten):
+                not_written += message.records
+            elif isinstance(message, End):
+                end = message
             else:
-                recorded.append(logged)
+                self.recorded.append(message)
+        self._add_utc(start)
+        self.facts |= {"ended": end.how if end else None, "records_not_written": not_written}
+        if end and end.unreadable_bytes:
+            self.notes.append(f"the log's last {end.unreadable_bytes:,} bytes could not be read")
+        elif not self._ends_in_seal:
+            self.notes.append(
+                "the log is unsealed or damaged; everything before that point was read"
+            )
+        if end and end.how in ABRUPT_ENDINGS:
+            self.notes.append(f"the trip ended abruptly: {end.how}")
+        if not_written:
+            self.notes.append(f"the unit could not write {not_written:,} records of this trip")
 
-
-def _whole_records(path: Path, notes: list[str]) -> Iterator[McapRecord]:
-    with path.open("rb") as file:
-        reader = StreamReader(file, validate_crcs=True, record_size_limit=MAX_RECORD_BYTES)
-        try:
-            yield from reader.records
-        except OSError:
-            raise
-        except Exception:  # A cut surfaces as an mcap, zstd, struct or Unicode error, by its place.
-            notes.append("the log is unsealed or damaged; everything before that point was read")
+    def _add_utc(self, start: Start) -> None:
+        """One offset dates the whole trip. The median, as a receiver's first times can be wrong."""
+        self.facts |= {"start_utc": None, "utc_source": None}
+        for source, offsets_ns in self._utc_offsets_ns.items():
+            if offsets_ns:
+                since_epoch = timedelta(microseconds=(start.t_ns + median_low(offsets_ns)) // 1000)
+                start_utc = (UNIX_EPOCH + since_epoch).isoformat(timespec="milliseconds")
+                self.facts |= {"start_utc": start_utc, "utc_source": source}
+                return

@@ -9,12 +9,16 @@ from edge_app.sim.rig import Rig
 
 
 class UnitProcess:
-    def __init__(self, rig: Rig, *options: str, stdout: int = subprocess.DEVNULL) -> None:
+    def __init__(
+        self, rig: Rig, *options: str, stdout: int = subprocess.DEVNULL, stderr: int | None = None
+    ) -> None:
         self._rig = rig
         rig.write_config()
         command = [sys.executable, "-P", "-m", "edge_app", "run", "--config", str(rig.config_path)]
         # In its own process group: Ctrl-C is for us, and we then stop it.
-        self.process = subprocess.Popen([*command, *options], stdout=stdout, process_group=0)
+        self.process = subprocess.Popen(
+            [*command, *options], stdout=stdout, stderr=stderr, process_group=0
+        )
 
     def run_until(self, done: Callable[[], bool]) -> None:
         self._rig.stage.run_until(lambda: done() or self.process.poll() is not None)

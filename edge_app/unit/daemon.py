@@ -97,9 +97,9 @@ class AlertLoop:
         self._step([Tick(now_ns)])
         self._step(self._inputs.tend(self._trips.power))
         self._show(now_ns)
-        self._recorder.flush()
+        self._recorder.flush(now_ns)
         self._pins.flush()
-        self._journal.report(self._unreported)
+        self._journal.report([*self._unreported, *self._recorder.news(now_ns)])
         for output in self._unreported:
             self._board.add(output)
         self._unreported.clear()
@@ -112,7 +112,7 @@ class AlertLoop:
         if snapshot and self._journal.as_json:
             self._journal.report([snapshot])
         if self._status.viewers:
-            self._status.send(self._board.status(now_ns, snapshot))
+            self._status.send(self._board.status(now_ns, snapshot, self._recorder.state(now_ns)))
 
 
 def run_unit(config: Config, as_json: bool) -> None:
@@ -136,9 +136,13 @@ def run_unit(config: Config, as_json: bool) -> None:
             trips = Trips(start, config, config.power, classify, recorder.records)
             AlertLoop(config, trips, inputs, pins, recorder, journal, status).run(stop)
         finally:
-            all_logged = recorder.close()
-    if not all_logged:
-        raise SafeGapError(f"the trip log is incomplete; check the disk under {config.log.dir}")
+            log = recorder.close()
+    if log.problem or log.not_written:
+        cause = log.problem or "logging was interrupted"
+        raise SafeGapError(
+            f"the trip log is incomplete: {cause}; {log.not_written:,} records are known lost; "
+            "check log.dir and the disk"
+        )
 
 
 def _claim(log_dir: Path) -> None:

@@ -29,6 +29,7 @@ from edge_app.core.units import SECOND_NS
 from edge_app.core.zones import intervention_level, time_headway_s
 from edge_app.unit.background_writer import BackgroundWriter
 from edge_app.unit.pins import PinName
+from edge_app.unit.recorder_messages import LogState
 
 
 class Snapshot(Record, frozen=True):
@@ -51,7 +52,7 @@ class Snapshot(Record, frozen=True):
     envelope_reason: str
 
 
-Event: TypeAlias = Output | Snapshot
+Event: TypeAlias = Output | Snapshot | LogState
 
 
 def take_snapshot(engine: Engine, config: Config, pins: dict[PinName, bool], t_ns: int) -> Snapshot:
@@ -98,6 +99,11 @@ def describe_trip(summary: Summary) -> str:
     return f"{summary.distance_km:.2f} km, alerts sounded: {sounded}, protected: {protection}"
 
 
+def describe_log(log: LogState) -> str:
+    state = f"not being written: {log.problem}" if log.problem else "being written"
+    return f"{state}; {log.not_written:,} records lost" if log.not_written else state
+
+
 def describe(event: Event) -> str | None:
     """The events that are worth a line, in words."""
     if isinstance(event, Alert):
@@ -118,6 +124,8 @@ def describe(event: Event) -> str | None:
     if isinstance(event, PowerState):
         polling = "on the road" if event.may_poll else "sending nothing to the car"
         return f"{event.reason}: {'switching off' if event.switch_off else polling}"
+    if isinstance(event, LogState):
+        return f"log {describe_log(event)}"
     if isinstance(event, Summary):
         return f"trip ended: {describe_trip(event)}"
     return None

@@ -7,7 +7,7 @@ from rich.text import Text
 
 from edge_app.core.outputs import Health, Light
 from edge_app.core.zones import ZONE_NAMES, zone_of
-from edge_app.unit.journal import Snapshot, describe_envelope, describe_trip
+from edge_app.unit.journal import Snapshot, describe_envelope, describe_log, describe_trip
 from edge_app.unit.pins import PinName
 from edge_app.unit.status import ALERTS_KEPT, RecentAlert, Status
 
@@ -59,7 +59,7 @@ def _facts(status: Status, with_leds: bool) -> list[tuple[str, Text]]:
         facts = [("Parked", Text(f"{status.power}; no warnings until the next trip"))]
         if status.last_trip:
             facts.append(("Last trip", Text(describe_trip(status.last_trip))))
-        return facts
+        return facts + _log_trouble(status)
     return [
         ("Speed", Text(_speed(now))),
         ("Gap", Text(_gap(now))),
@@ -69,7 +69,15 @@ def _facts(status: Status, with_leds: bool) -> list[tuple[str, Text]]:
         ("LEDs", _lights(now, with_leds)),
         ("Buzzer", _buzzer(now)),
         ("Sensors", _sensors(status.sensors)),
+        *_log_trouble(status),
     ]
+
+
+def _log_trouble(status: Status) -> list[tuple[str, Text]]:
+    log = status.log
+    if log is None or not (log.problem or log.not_written):
+        return []
+    return [("Log", Text(describe_log(log), "red" if log.problem else "yellow"))]
 
 
 def _speed(now: Snapshot) -> str:

@@ -1,67 +1,118 @@
-"""The recorder process: JSON lines on stdin become trip logs, synced every second.
+"""The recorder process: batches on stdin become trip logs, synced within a second.
 
 It ends when stdin does, so it seals the trip even if the daemon is killed outright.
 """
 
 import os
-import re
-import secrets
 import signal
 import sys
+from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
 from edge_app.config import Config
+from edge_app.core.calibration import Calibration
 from edge_app.core.outputs import Calibrated, PowerState, Summary
-from edge_app.core.samples import Start
-from edge_app.core.units import MILLISECOND_NS
-from edge_app.drives.trip_log import SUFFIX, Logged, TripWriter
+from edge_app.core.samples import Clock
+from edge_app.core.units import MILLISECOND_NS, SECOND_NS
+from edge_app.drives.trip_log_records import Ending, SystemClock
 from edge_app.unit.calibration_file import save_calibration
+from edge_app.unit.housekeeper import Housekeeper
+from edge_app.unit.open_trip import OpenTrip
+from edge_app.unit.recorder_messages import Batch, Report
+from edge_app.unit.utc import system_utc_offset_ns
 
-# Records reach this process up to 0.1 s late, and all must be on the disk within a second.
-SYNC_PERIOD_NS = 800 * MILLISECOND_NS
-
-
-def trips_dir(config: Config) -> Path:
-    return Path(config.log.dir).expanduser() / "trips"
-
-
-def next_trip_path(folder: Path) -> Path:
-    """A counter and a random part, never a date: a Pi can boot twice at the same clock time."""
-    numbers = [
-        int(found[1]) for p in folder.iterdir() if (found := re.match(r"trip-(\d+)-", p.name))
-    ]
-    return folder / f"trip-{max(numbers, default=0) + 1:06d}-{secrets.token_hex(4)}{SUFFIX}"
+# Batches come every 0.1 s, so this syncs every 0.8 s and leaves the disk 0.2 s.
+SYNC_PERIOD_NS = 750 * MILLISECOND_NS
+CLOCK_PERIOD_NS = 60 * SECOND_NS
+MAX_UNSEALED_TRIPS = 16
+ENDINGS: dict[str, Ending] = {
+    "the car is parked": "parked",
+    "the ignition is off": "ignition",
+    "the battery is low": "battery",
+}
 
 
 class Recorder:
-    def __init__(self, config: Config, model_sha256: str | None) -> None:
+    def __init__(
+        self, config: Config, model_sha256: str | None, report: Callable[[Report], None]
+    ) -> None:
         self._config = config
+        self._log_dir = Path(config.log.dir).expanduser()
         self._model_sha256 = model_sha256
-        self._trip: TripWriter | None = None
-        self._synced_ns = 0
-        self._wants_off = self._asked_off = False
-        self.failed = False
+        self._report = report
+        self._housekeeper = Housekeeper(config.log)
+        self._trip: OpenTrip | None = None
+        self._unsealed: deque[OpenTrip] = deque(maxlen=MAX_UNSEALED_TRIPS)
+        self._ending: Ending = "stopped"
+        self._calibration: Calibration | None = None  # Not saved yet.
+        self._sync_due_ns = self._clock_due_ns = 0
+        self._asked_off = False
 
-    def write(self, record: Logged) -> None:
-        try:
-            self._write(record)
-            if isinstance(record, Calibrated):
-                save_calibration(trips_dir(self._config).parent, record.calibration)
-        except OSError as error:
-            self._trip, self.failed = None, True
-            _say(
-                f"safegap: this trip is not being logged: {trips_dir(self._config)}: "
-                f"{error.strerror}; check log.dir and the disk"
-            )
-        if isinstance(record, PowerState):
-            self._wants_off = record.switch_off
+    def write(self, batch: Batch) -> None:
+        if self._trip and self._trip.start != batch.start:
+            self._end("recorder died")  # Its summary went down with an earlier recorder.
+        if batch.start:
+            if not self._trip:
+                self._trip = OpenTrip(self._config, self._model_sha256, batch.start)
+                self._ending, self._sync_due_ns, self._clock_due_ns = "stopped", 0, 0
+                if batch.index:
+                    self._trip.adopt()
+            self._add(self._trip, batch)
+        if batch.t_ns >= self._sync_due_ns:
+            self._sync_due_ns = batch.t_ns + SYNC_PERIOD_NS
+            self._housekeeper.tend(at_once=not self._sync())
         # Asked for from here, so that the power never goes before the trip is sealed.
-        if (self._wants_off and self._trip is None) != self._asked_off:
+        if (batch.switch_off and self._trip is None) != self._asked_off:
             self._asked_off = not self._asked_off
             self._ask_for_power_off(self._asked_off)
+
+    def close(self) -> None:
+        self._end("daemon died")
+        self._sync()
+        self._housekeeper.close()
+
+    def _add(self, trip: OpenTrip, batch: Batch) -> None:
+        trip.add(batch.index, batch.records)
+        if batch.t_ns >= self._clock_due_ns and (offset_ns := system_utc_offset_ns()):
+            self._clock_due_ns = batch.t_ns + CLOCK_PERIOD_NS
+            trip.remark(SystemClock(batch.t_ns, batch.t_ns + offset_ns))
+        for record in batch.records:
+            if isinstance(record, Clock):
+                self._housekeeper.gps_offset_ns = record.utc_ns - record.t_ns
+            elif isinstance(record, Calibrated):
+                self._calibration = record.calibration
+            elif isinstance(record, PowerState):
+                self._ending = ENDINGS.get(record.reason, "stopped")
+            elif isinstance(record, Summary):
+                self._end(self._ending)
+
+    def _end(self, how: Ending) -> None:
+        if self._trip:
+            self._trip.end(how)
+            self._unsealed.append(self._trip)
+            self._trip, self._sync_due_ns = None, 0
+
+    def _sync(self) -> bool:
+        problem = None
+        for trip in [*self._unsealed, *filter(None, [self._trip])]:
+            try:
+                trip.sync()
+                if trip.ending:
+                    self._unsealed.remove(trip)
+            except OSError as error:
+                problem = f"{self._log_dir}: {error.strerror}"
+            self._report(Report(trip.start.t_ns, trip.not_written, problem))
+        if not self._trip and not self._unsealed:
+            self._report(Report(0, 0, None))  # A recorder that starts between trips is well too.
+        if self._calibration:
+            with suppress(OSError):  # Tried again at the next sync.
+                save_calibration(self._log_dir, self._calibration)
+                self._calibration = None
+        return problem is None
 
     def _ask_for_power_off(self, wanted: bool) -> None:
         request = Path(self._config.power.off_request)
@@ -72,51 +123,33 @@ class Recorder:
             else:
                 request.unlink(missing_ok=True)
         except OSError as error:
-            _say(f"safegap: cannot power off: {request}: {error.strerror}; check power.off_request")
-
-    def seal(self) -> None:
-        trip, self._trip = self._trip, None
-        if trip:
-            trip.seal()
-
-    def _write(self, record: Logged) -> None:
-        if isinstance(record, Start):
-            self.seal()
-            self._trip = self._open_trip()
-        if self._trip is None:
-            return
-        self._trip.write(record)
-        if isinstance(record, Summary):
-            self.seal()
-        elif record.t_ns - self._synced_ns >= SYNC_PERIOD_NS:
-            self._synced_ns = record.t_ns
-            self._trip.sync()
-
-    def _open_trip(self) -> TripWriter:
-        folder = trips_dir(self._config)
-        folder.mkdir(parents=True, exist_ok=True)
-        trip = TripWriter(next_trip_path(folder), self._config, self._model_sha256)
-        folder_fd = os.open(folder, os.O_RDONLY)
-        os.fsync(folder_fd)  # Or a power cut could lose the file's name, and the file with it.
-        os.close(folder_fd)
-        return trip
-
-
-def _say(line: str) -> None:
-    with suppress(OSError):
-        print(line, file=sys.stderr, flush=True)
+            problem = f"cannot power off: {request}: {error.strerror}; check power.off_request"
+            with suppress(OSError):
+                print(f"safegap: {problem}", file=sys.stderr, flush=True)
 
 
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.SIG_IGN)  # systemd signals every process of a service.
     os.umask(0o027)  # A log tells where and how someone drove.
-    recorder = Recorder(*msgspec.json.decode(sys.argv[1], type=tuple[Config, str | None]))
-    decode = msgspec.json.Decoder(Logged).decode
+    last_report = None
+
+    def report(latest: Report) -> None:
+        nonlocal last_report
+        if latest != last_report:  # Each line wakes a thread of the alert process.
+            last_report = latest
+            with suppress(OSError):
+                os.write(sys.stdout.fileno(), msgspec.json.encode(latest) + b"\n")
+
+    config, model_sha256 = msgspec.json.decode(sys.argv[1], type=tuple[Config, str | None])
+    recorder = Recorder(config, model_sha256, report)
+    decode = msgspec.json.Decoder(Batch).decode
     for line in sys.stdin.buffer:
-        if line.endswith(b"\n"):
-            recorder.write(decode(line))
-    recorder.seal()
-    sys.exit(recorder.failed)
+        try:
+            batch = decode(line)
+        except ValueError:  # Half of it went with a process that died. The next one counts it.
+            continue
+        recorder.write(batch)
+    recorder.close()
 
 
 if __name__ == "__main__":

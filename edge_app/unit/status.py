@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from edge_app.core.outputs import Alert, Health, MarkedWrong, PowerState, Segment, Summary
 from edge_app.unit.journal import Event, Snapshot
+from edge_app.unit.recorder_messages import LogState
 
 ALERTS_KEPT = 4
 
@@ -27,6 +28,7 @@ class Status(Struct):
     cnn_probability: float | None
     alerts: list[RecentAlert]
     last_trip: Summary | None
+    log: LogState | None = None
 
 
 class StatusBoard:
@@ -36,6 +38,7 @@ class StatusBoard:
         self._cnn_probability: float | None = None
         self._alerts: deque[Alert] = deque(maxlen=ALERTS_KEPT)
         self._marks: deque[tuple[str, int]] = deque(maxlen=ALERTS_KEPT)
+        self._log: LogState | None = None
         self.last_trip: Summary | None = None
 
     def add(self, event: Event) -> None:
@@ -47,6 +50,8 @@ class StatusBoard:
             self._alerts.append(event)
         elif isinstance(event, MarkedWrong):
             self._marks.append((event.kind, event.alert_ns))
+        elif isinstance(event, LogState):
+            self._log = event
         elif isinstance(event, PowerState):
             self._power = event.reason
         elif isinstance(event, Summary):
@@ -54,7 +59,7 @@ class StatusBoard:
             self.last_trip, self._cnn_probability = event, None
             self._sensors.clear()
 
-    def status(self, t_ns: int, now: Snapshot | None) -> Status:
+    def status(self, t_ns: int, now: Snapshot | None, log: LogState | None = None) -> Status:
         alerts = [
             RecentAlert(
                 round((t_ns - alert.t_ns) / 1e9, 1),
@@ -66,4 +71,5 @@ class StatusBoard:
             for alert in self._alerts
         ]
         sensors = list(self._sensors.values())
-        return Status(now, self._power, sensors, self._cnn_probability, alerts, self.last_trip)
+        probability, log = self._cnn_probability, log or self._log
+        return Status(now, self._power, sensors, probability, alerts, self.last_trip, log)

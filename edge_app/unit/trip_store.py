@@ -1,8 +1,12 @@
 """Where the unit keeps its trips, and what it remembers of them after they are gone."""
 
+import fcntl
+import os
 import re
 import secrets
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +14,12 @@ import msgspec
 from mcap.writer import MCAP0_MAGIC
 
 from edge_app.config import UNIT_ID_PATTERN
+from edge_app.core.outputs import Summary
 from edge_app.unit.durable import replace_file
 
 LEDGER_NAME = "trips.json"
 TRIP_NAME = re.compile(rf"({UNIT_ID_PATTERN})-([0-9]{{6,12}})-([0-9a-f]{{8}})\.mcap")
-# MCAP's footer record, 20 bytes long, and then its closing magic.
+# MCAP's footer record, which is 20 bytes after its opcode and length, and the closing magic.
 FOOTER_START = b"\x02" + (20).to_bytes(8, "little")
 SEAL_BYTES = len(FOOTER_START) + 20 + len(MCAP0_MAGIC)
 
@@ -23,6 +28,7 @@ class Ledger(msgspec.Struct):
     last_trip_number: int = 0
     dropped_unsent: list[int] = []
     records_not_written: int = 0
+    last_ended_number: int = 0  # The trip that the next two are about.
     last_trip_ended: str | None = None
     last_trip_valid_share: dict[str, float] | None = None
 
@@ -78,8 +84,32 @@ def load_ledger(log_dir: Path) -> Ledger:
     return ledger
 
 
-def save_ledger(log_dir: Path, ledger: Ledger) -> None:
-    replace_file(log_dir / LEDGER_NAME, msgspec.json.encode(ledger))
+@contextmanager
+def locked_store(log_dir: Path) -> Iterator[None]:
+    trips_dir(log_dir).mkdir(parents=True, exist_ok=True)
+    fd = os.open(trips_dir(log_dir), os.O_RDONLY)
+    try:
+        fcntl.flock(fd, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(fd)
+
+
+@contextmanager
+def changing_ledger(log_dir: Path) -> Iterator[Ledger]:
+    with locked_store(log_dir):
+        ledger = load_ledger(log_dir)
+        yield ledger
+        replace_file(log_dir / LEDGER_NAME, msgspec.json.encode(ledger))
+
+
+def note_ending(trip: Path, how: str, summary: Summary | None, not_written: int) -> None:
+    parts = parse_trip_name(trip.name)
+    with changing_ledger(trip.parent.parent) as ledger:
+        ledger.records_not_written += not_written
+        if parts and parts[1] >= ledger.last_ended_number:
+            ledger.last_ended_number, ledger.last_trip_ended = parts[1], how
+            ledger.last_trip_valid_share = summary.valid_share if summary else None
 
 
 def read_health(log_dir: Path) -> dict[str, Any]:

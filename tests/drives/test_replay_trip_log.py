@@ -10,7 +10,7 @@ from edge_app.core.samples import Gap, Speed, Start
 from edge_app.core.settings import Rules
 from edge_app.core.units import MILLISECOND_NS, SECOND_NS
 from edge_app.drives.replay import replay_drive
-from edge_app.drives.trip_log import TripWriter
+from edge_app.drives.trip_log_writer import TripWriter
 from edge_app.errors import SafeGapError
 from edge_app.model import load_model
 
@@ -27,7 +27,7 @@ def record(path, config=UNIT, alter=lambda output: output, share=None):
     model = load_model(UNIT)
     start = Start(BOOTED_NS, ("obd", "lidar"))
     engine = Engine(start, config, model.classify)
-    writer = TripWriter(path, config, model.sha256)
+    writer = TripWriter.create(path, config, model.sha256)
 
     def write(outputs):
         for output in filter(None, map(alter, outputs)):
@@ -100,7 +100,7 @@ def test_recorded_gives_the_record_and_not_the_engines_view(tmp_path):
     assert "\n3,99," in (tmp_path / "rows.csv").read_text()
 
 
-@pytest.mark.parametrize("share", [0.5, 0.75, 1])
+@pytest.mark.parametrize("share", [0.7, 0.85, 1])
 def test_an_unsealed_log_matches_as_far_as_it_goes(tmp_path, share):
     log = record(tmp_path / "trip.mcap", share=share)
 

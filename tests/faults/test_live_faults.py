@@ -14,7 +14,6 @@ from edge_app.config import PowerConfig
 from edge_app.core.outputs import Alert, Health, PowerState, Row, Summary
 from edge_app.sensors import ignition_reader
 from edge_app.sim.faults import set_fault
-from edge_app.unit.recorder import next_trip_path
 
 SOURCES = {"obd": "obd", "range": "lidar", "imu": "imu", "mobileye": "mobileye", "gps": "gps"}
 
@@ -62,7 +61,7 @@ def test_a_parked_unit_goes_quiet_and_dark_and_wakes_for_the_next_trip(tmp_path)
         adapter.answers, world.speed_kmh = True, lambda time_s: 30
         unit.wait_for(lambda: unit.now.speed_kmh == 30 and unit.now.gap_source == "lidar")
 
-    assert [log.name[:11] for log in unit.trip_logs()] == ["trip-000001", "trip-000002"]
+    assert [log.name[:11] for log in unit.trip_logs()] == ["unit-000001", "unit-000002"]
 
 
 def test_ignition_off_seals_the_trip_before_asking_for_the_power_to_go(tmp_path, safegap):
@@ -115,14 +114,6 @@ def test_the_ignition_pin_is_polled_with_no_edge_detection_or_chip_number(monkey
 
     assert ignition.on
     gpio.input.assert_called_once_with(17)
-
-
-def test_two_boots_at_the_same_clock_time_get_different_trip_names(tmp_path):
-    first = next_trip_path(tmp_path)
-    assert next_trip_path(tmp_path) != first
-    first.touch()
-
-    assert next_trip_path(tmp_path).name.startswith("trip-000002-")
 
 
 def sitecustomize(folder, monkeypatch, source):

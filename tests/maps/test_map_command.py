@@ -12,7 +12,7 @@ from edge_app.config import Config, MapConfig
 from edge_app.core.samples import Position, Speed, SpeedLimit, Start
 from edge_app.core.units import SECOND_NS
 from edge_app.drives.replay import replay_in_memory
-from edge_app.drives.trip_log import TripWriter
+from edge_app.drives.trip_log_writer import TripWriter
 from edge_app.speed_map.geometry import moved
 from fleet_app.maps import build as building
 
@@ -143,7 +143,7 @@ def test_replay_refuses_a_missing_map_once(safegap, tmp_path):
 
 def test_a_trip_log_keeps_the_units_limits_unless_the_given_config_names_a_map(tmp_path):
     newer = Config(map=MapConfig(str(build(tmp_path, road((-50, 0), (500, 0), maxspeed="50")))))
-    writer = TripWriter(log := tmp_path / "trip.mcap", newer, None)
+    writer = TripWriter.create(log := tmp_path / "trip.mcap", newer, None)
     writer.write(Start(0, ("gps",)))
     for n in range(4):
         writer.write(Speed(t_ns := n * SECOND_NS, "gps", 72))

@@ -9,10 +9,12 @@ import pytest
 from driving import only
 from live import following, live_unit
 
+from edge_app.bench.logging_cost import disk_full
 from edge_app.core.outputs import Alert, Row, Segment, Summary
 from edge_app.core.samples import Camera, Gap, ImuBurst, Speed
 from edge_app.drives.files import read_drive
 from edge_app.sim.scenarios import SCENARIOS
+from edge_app.unit.recorder_messages import LogState
 
 RESULT_FILES = ("rows.csv", "segments.csv", "alerts.csv", "zones.csv", "forecast.csv")
 
@@ -102,6 +104,31 @@ def test_a_daemon_killed_outright_leaves_a_readable_log_and_no_process(tmp_path)
     assert [child for child in alive if child.status() != psutil.STATUS_ZOMBIE] == []
     drive = read_drive(unit.trip_logs()[0])
     assert only(Gap, drive.samples)
+    assert drive.facts["ended"] == "daemon died"
+
+
+def test_a_dead_recorder_and_a_full_disk_are_shown_counted_and_outlived(tmp_path, safegap):
+    with live_unit(tmp_path, devices=["range", "mobileye"]) as unit:
+
+        def log_says(condition):
+            return lambda: any(map(condition, only(LogState, unit.events)[-1:]))
+
+        unit.wait_for(lambda: unit.is_ok("lidar") and unit.trip_logs() and unit.now.time_s > 2)
+        unit.child("recorder").kill()
+        unit.wait_for(log_says(lambda log: log.problem == "the recorder died"))
+        unit.wait_for(log_says(lambda log: log.problem is None))
+        with disk_full(unit.child("recorder")):
+            unit.wait_for(log_says(lambda log: log.problem and log.not_written))
+            shown = safegap("status", "--config", unit.rig.config_path).stdout
+        unit.wait_for(log_says(lambda log: log.problem is None))
+
+    [trip] = unit.trip_logs()
+    assert "not being written" in shown
+    assert "records lost" in shown
+    assert safegap("replay", trip, "--out", tmp_path / "out").returncode == 0
+    summary = json.loads((tmp_path / "out" / trip.stem / "summary.json").read_text())
+    assert summary["records_not_written"] == only(LogState, unit.events)[-1].not_written
+    assert (summary["ended"], unit.unit.process.returncode) == ("stopped", 1)
 
 
 def test_it_warns_with_no_model_and_no_disk_and_says_so(tmp_path, capfd):
@@ -112,7 +139,8 @@ def test_it_warns_with_no_model_and_no_disk_and_says_so(tmp_path, capfd):
 
     errors = capfd.readouterr().err
     assert "running without the CNN" in errors
-    assert "not being logged" in errors
+    assert "trip log is incomplete" in errors
+    assert "Not a directory" in errors
     assert unit.unit.process.returncode == 1
 
 

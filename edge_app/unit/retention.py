@@ -1,0 +1,103 @@
+"""Deletes trips: those with a receipt in good time, and an unsent one only to keep logging."""
+
+import os
+import shutil
+from pathlib import Path
+
+import msgspec
+
+from edge_app.unit.durable import replace_file, sync_folder
+from edge_app.unit.trip_store import (
+    changing_ledger,
+    parse_trip_name,
+    receipt_path,
+    sealed_trips,
+    trips_dir,
+)
+
+AGES_NAME = "receipt-ages.json"
+DAY_S = 86_400
+LAST_RESORT_BYTES = 5_000_000  # A quarter of an hour of log.
+
+
+class ReceiptAge(msgspec.Struct):
+    """Two lower bounds, since a Pi may never learn the date."""
+
+    running_s: float = 0.0
+    first_utc_s: float | None = None
+
+
+def delete_expired(log_dir: Path, keep_days: float, elapsed_s: float, utc_s: float | None) -> None:
+    """`elapsed_s` is the running time since the last call."""
+    path = log_dir / AGES_NAME
+    try:
+        before = msgspec.json.decode(path.read_bytes(), type=dict[str, ReceiptAge])
+    except (OSError, ValueError):
+        before = {}
+    ages = {}
+    for trip in filter(_has_receipt, sealed_trips(log_dir)):
+        age = ReceiptAge(0.0, utc_s)
+        if known := before.get(trip.name):
+            age = ReceiptAge(known.running_s + elapsed_s, known.first_utc_s or utc_s)
+        by_utc_s = utc_s - age.first_utc_s if utc_s and age.first_utc_s else 0.0
+        if max(age.running_s, by_utc_s) >= keep_days * DAY_S:
+            _delete_sent(trip)
+        else:
+            ages[trip.name] = age
+    if ages != before:
+        replace_file(path, msgspec.json.encode(ages))
+    for receipt in trips_dir(log_dir).glob("*.receipt"):
+        if not receipt.with_suffix(".mcap").exists():
+            receipt.unlink(missing_ok=True)
+
+
+def make_room(log_dir: Path, min_free_bytes: int) -> None:
+    if free_bytes(log_dir) < max(min_free_bytes, LAST_RESORT_BYTES):
+        trips = sealed_trips(log_dir)
+        unsent = [trip for trip in trips if not _has_receipt(trip)]
+        for trip in filter(_has_receipt, trips):
+            if free_bytes(log_dir) < max(min_free_bytes, LAST_RESORT_BYTES):
+                _delete_sent(trip)
+        _drop_unsent(log_dir, unsent)
+    _record_drops(log_dir)
+
+
+def free_bytes(log_dir: Path) -> int:
+    return shutil.disk_usage(log_dir).free
+
+
+def _has_receipt(trip: Path) -> bool:
+    return receipt_path(trip).exists()
+
+
+def _delete_sent(trip: Path) -> None:
+    trip.unlink(missing_ok=True)  # First, or a cut would leave it looking unsent.
+    receipt_path(trip).unlink(missing_ok=True)
+
+
+def _drop_unsent(log_dir: Path, unsent: list[Path]) -> None:
+    """Counts sizes and does not ask again, as space held by an open file comes back late."""
+    short_bytes = LAST_RESORT_BYTES - free_bytes(log_dir)
+    sizes = [trip.stat().st_size for trip in unsent]
+    if sum(sizes) < short_bytes:
+        return  # Something else fills the disk, and losing every trip would not mend that.
+    for trip, size in zip(unsent, sizes, strict=True):
+        if short_bytes <= 0:
+            return
+        # A full disk has no room for the ledger, so the name bears the news until it has.
+        trip.rename(trip.with_suffix(".dropped"))
+        short_bytes -= size
+
+
+def _record_drops(log_dir: Path) -> None:
+    markers = list(trips_dir(log_dir).glob("*.dropped"))
+    if not markers:
+        return
+    sync_folder(trips_dir(log_dir))
+    for marker in markers:
+        os.truncate(marker, 0)
+    names = (parse_trip_name(marker.with_suffix(".mcap").name) for marker in markers)
+    with changing_ledger(log_dir) as ledger:
+        ledger.dropped_unsent = sorted({*ledger.dropped_unsent, *(n[1] for n in names if n)})
+    for marker in markers:
+        marker.unlink()
