@@ -9,7 +9,7 @@ import click
 from edge_app.errors import SafeGapError
 
 # Each is defined in the module of its name, beside this one.
-UNIT_COMMANDS = ("demo", "run", "status", "sim", "replay", "bench")
+UNIT_COMMANDS = ("demo", "run", "status", "upload", "sim", "replay", "bench")
 DESK_COMMANDS_GROUP = "safegap.commands"
 
 

@@ -1,0 +1,1 @@
+"""Sends sealed trips to the fleet, over the network or on a USB stick."""

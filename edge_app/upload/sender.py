@@ -1,0 +1,163 @@
+"""One pass over the unsent trips: a heartbeat, then each trip, oldest first."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from threading import Event
+
+import msgspec
+
+from edge_app.unit.trip_store import read_health
+from edge_app.upload.backoff import Backoff
+from edge_app.upload.link import Denied, Link, Refused, Unavailable
+from edge_app.upload.outbox import Report, check_owner, file_problem, keep_receipt, unsent_trips
+from edge_app.upload.protocol import PIECE_BYTES, Wanted, manifest_of, says, sha256_of, sign
+
+TRIES = 4  # In a row with no progress. Some 5 s of back-off lie between them.
+NOT_THE_RECEIVER = "the answer is not the receiver's; check upload.url, or for a captive portal"
+
+Progress = Callable[[str, int, int], None]  # A trip's name, bytes delivered, bytes in all.
+
+
+class Stopped(Exception):
+    pass
+
+
+class Sender:
+    def __init__(
+        self,
+        log_dir: Path,
+        unit: str,
+        key: bytes,
+        link: Link,
+        stop: Event,
+        backoff: Backoff,
+        progress: Progress = lambda name, done_bytes, size_bytes: None,
+    ) -> None:
+        self.report = Report()
+        self.may_recover = True  # Without anyone's help.
+        self.retry_after_s = 0.0  # What the receiver asked for when the pass gave up.
+        self._log_dir, self._unit, self._key, self._link = log_dir, unit, key, link
+        self._stop, self._backoff, self._progress = stop, backoff, progress
+        self._failures = 0
+
+    def run(self) -> Report:
+        self.report.failed.clear()
+        self._backoff.reset()
+        try:
+            self._check_in()
+            for trip in unsent_trips(self._log_dir):
+                self._try_trip(trip)
+        except (Unavailable, Denied) as error:
+            self.report.problem = str(error)
+            self.may_recover = isinstance(error, Unavailable)
+        except Stopped:
+            pass
+        finally:
+            self._link.close()
+        self.report.waiting = len(unsent_trips(self._log_dir))
+        return self.report
+
+    def _check_in(self) -> None:
+        try:
+            self._persist(self._heartbeat)
+        except Refused as error:
+            self.report.failed["heartbeat"] = str(error)
+
+    def _try_trip(self, trip: Path) -> None:
+        try:
+            check_owner(trip, self._unit)
+            self._send(trip)
+            self.report.sent.append(trip.name)
+        except OSError as error:
+            if trip.exists():
+                self.report.failed[trip.name] = file_problem(error)
+        except Refused as error:
+            self.report.failed[trip.name] = str(error)
+        except Unavailable as error:
+            # If a heartbeat gets through, the trouble is with this trip, and the rest can go.
+            self._pause(error)
+            self._check_in()
+            self.report.failed[trip.name] = str(error)
+
+    def _persist(self, step: Callable[[], None]) -> None:
+        self._failures = 0
+        while not self._stop.is_set():
+            try:
+                step()
+            except Unavailable as error:
+                self._failures += 1
+                self.report.problem, self.retry_after_s = str(error), error.retry_after_s
+                if self._failures >= TRIES:
+                    raise
+                self._pause(error)
+            else:
+                self.report.problem, self.retry_after_s = None, 0.0
+                self._backoff.reset()
+                return
+        raise Stopped
+
+    def _pause(self, error: Unavailable) -> None:
+        self._link.close()  # The other end would drop it while we wait.
+        if self._stop.wait(self._backoff.delay_s(error.retry_after_s)):
+            raise Stopped
+
+    def _heartbeat(self) -> None:
+        body = health_message(self._log_dir)
+        answer = self._link.request("POST", "heartbeat", body)
+        if not says(answer, sign(self._key, "heard", self._unit, sha256_of(body), len(body))):
+            raise Unavailable(NOT_THE_RECEIVER)
+        self.report.heartbeat = True
+
+    def _send(self, trip: Path) -> None:
+        manifest = manifest_of(trip)
+        receipt = sign(self._key, "receipt", trip.name, manifest.sha256, manifest.size_bytes)
+        offer = partial(
+            self._link.request, "POST", f"trips/{trip.name}", msgspec.json.encode(manifest)
+        )
+        places = {piece: index for index, piece in enumerate(manifest.pieces)}
+        delivered: set[str] = set()
+
+        def send_piece(piece: str) -> None:
+            if self._stop.is_set():
+                raise Stopped
+            with trip.open("rb") as file:
+                file.seek(places[piece] * PIECE_BYTES)
+                data = file.read(PIECE_BYTES)
+            if sha256_of(data) != piece:
+                raise Refused("it reads differently each time; replace the SD card")
+            self._link.request("PUT", f"pieces/{piece}", data)
+            if piece not in delivered:  # Only new ground counts, so the retries have an end.
+                delivered.add(piece)
+                self._failures = 0
+                self._backoff.reset()
+
+        def attempt() -> None:
+            if says(answer := offer(), receipt):
+                return
+            missing = _missing(answer, places)
+            for index, piece in enumerate(missing):
+                left_bytes = (len(missing) - index) * PIECE_BYTES
+                done_bytes = max(manifest.size_bytes - left_bytes, 0)
+                self._progress(trip.name, done_bytes, manifest.size_bytes)
+                send_piece(piece)
+            if not says(offer(), receipt):
+                raise Unavailable("the receiver took the pieces but gave no receipt; read its log")
+
+        self._persist(attempt)
+        keep_receipt(trip, receipt)
+        self._progress(trip.name, manifest.size_bytes, manifest.size_bytes)
+
+
+def health_message(log_dir: Path) -> bytes:
+    return msgspec.json.encode(read_health(log_dir) | {"unsent_trips": len(unsent_trips(log_dir))})
+
+
+def _missing(answer: bytes, places: dict[str, int]) -> list[str]:
+    try:
+        missing = msgspec.json.decode(answer, type=Wanted).missing
+    except (ValueError, RecursionError):
+        raise Unavailable(NOT_THE_RECEIVER) from None
+    if not places.keys() >= set(missing):
+        raise Unavailable(NOT_THE_RECEIVER)
+    return list(dict.fromkeys(missing))
