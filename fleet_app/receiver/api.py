@@ -1,0 +1,108 @@
+"""The receiver's three routes. None of them gives out a trip."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator
+
+import msgspec
+from fastapi import FastAPI, Request, Response
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import ClientDisconnect
+
+from edge_app.errors import SafeGapError
+from edge_app.upload import protocol
+from edge_app.upload.protocol import Manifest, Wanted, sha256_of, sign
+from fleet_app.receiver.ledger import record_heartbeat
+from fleet_app.receiver.pieces import Pieces
+from fleet_app.receiver.store import Rejected, Store, trip_number
+
+BODY_LIMIT_S = 300.0  # A piece at 7 kbit/s.
+STORAGE_RETRY_S = 30
+
+log = logging.getLogger(__name__)
+
+
+def build_app(store: Store, pieces: Pieces) -> FastAPI:
+    app = FastAPI(openapi_url=None, redirect_slashes=False)
+    for kind in (SafeGapError, OSError, ClientDisconnect):
+        app.add_exception_handler(kind, _explain)
+
+    async def admit(request: Request, unit: str) -> bytes:
+        """The key to sign with. It runs before any of the body is read."""
+        token = request.headers.get("Authorization", "").removeprefix("Bearer ")
+        owner = await run_in_threadpool(store.registry.owner, token)
+        if owner is None:
+            raise Rejected(401, "the token is unknown or revoked; add one for this unit")
+        if owner != unit:
+            raise Rejected(403, f"the token is for unit {owner}; use this unit's own")
+        return protocol.signing_key(token)
+
+    @app.post("/v1/units/{unit}/heartbeat")
+    async def heartbeat(unit: str, request: Request) -> Response:
+        key = await admit(request, unit)
+        body = await _message(request)
+        await run_in_threadpool(record_heartbeat, store.registry, unit, body, "network")
+        return _json(200, sign(key, "heard", unit, sha256_of(body), len(body)))
+
+    @app.put("/v1/units/{unit}/pieces/{sha256}")
+    async def piece(unit: str, sha256: str, request: Request) -> Response:
+        await admit(request, unit)
+        with store.scratch() as path:
+            with path.open("xb") as file:
+                async for block in _stream(request, protocol.PIECE_BYTES):
+                    file.write(block)
+            await run_in_threadpool(pieces.keep, unit, sha256, path)
+        return Response(status_code=204)
+
+    @app.post("/v1/units/{unit}/trips/{name}")
+    async def trip(unit: str, name: str, request: Request) -> Response:
+        key = await admit(request, unit)
+        trip_number(unit, name)
+        try:
+            manifest = msgspec.json.decode(await _message(request), type=Manifest)
+        except (ValueError, RecursionError):
+            raise Rejected(400, "that is no manifest; send sha256, size_bytes and pieces") from None
+        if missing := await run_in_threadpool(pieces.offer, unit, name, manifest):
+            return _json(202, Wanted(missing))
+        return _json(200, sign(key, "receipt", name, manifest.sha256, manifest.size_bytes))
+
+    return app
+
+
+async def _stream(request: Request, limit_bytes: int) -> AsyncIterator[bytes]:
+    """Counts what arrives, as a chunked body declares no length."""
+    deadline_s = asyncio.get_running_loop().time() + BODY_LIMIT_S
+    blocks = request.stream()
+    size_bytes = 0
+    while True:
+        try:
+            async with asyncio.timeout_at(deadline_s):
+                block = await anext(blocks, None)
+        except TimeoutError:
+            raise Rejected(408, "the body came too slowly; send it again") from None
+        if block is None:
+            return
+        size_bytes += len(block)
+        if size_bytes > limit_bytes:
+            raise Rejected(413, f"the body is over {limit_bytes} bytes; send less at a time")
+        yield block
+
+
+async def _message(request: Request) -> bytes:
+    return b"".join([block async for block in _stream(request, protocol.MAX_MESSAGE_BYTES)])
+
+
+def _json(status: int, content: object, headers: dict[str, str] | None = None) -> Response:
+    return Response(msgspec.json.encode(content), status, headers, "application/json")
+
+
+async def _explain(request: Request, error: Exception) -> Response:
+    if isinstance(error, ClientDisconnect):
+        return Response(status_code=408)  # Nobody is left to read it.
+    if isinstance(error, Rejected):
+        log.warning("refused with %d: %s", error.status, error)
+        challenge = {"WWW-Authenticate": "Bearer"} if error.status == 401 else None
+        return _json(error.status, {"error": str(error)}, challenge)
+    log.error("cannot store: %s", error)
+    problem = {"error": "the store is failing; read the receiver's log"}
+    return _json(503, problem, {"Retry-After": str(STORAGE_RETRY_S)})

@@ -1,0 +1,162 @@
+"""`safegap fleet`. Each command imports its work only when run, as it may need an extra."""
+
+import json
+import re
+from importlib.util import find_spec
+from pathlib import Path
+
+import click
+
+from edge_app.errors import SafeGapError
+
+store_option = click.option(
+    "--store",
+    "root",
+    type=click.Path(file_okay=False, path_type=Path),
+    default=lambda: Path.home() / ".local/share/safegap-fleet",
+    envvar="SAFEGAP_STORE",
+    help="The store's folder. [default: $SAFEGAP_STORE, or ~/.local/share/safegap-fleet]",
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+PemFile = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+
+@click.group()
+def fleet() -> None:
+    """Receive trips from the units, and see what has arrived."""
+
+
+@fleet.command()
+@store_option
+@click.option("--host", default="127.0.0.1", show_default=True, help="Beyond loopback needs TLS.")
+@click.option("--port", type=click.IntRange(0, 65535), default=8470, show_default=True)
+@click.option(
+    "--files",
+    envvar="SAFEGAP_FILES",
+    help="Where trips go: local, or s3://BUCKET[/PREFIX][?endpoint=URL]. The store remembers it.",
+)
+@click.option("--max-trip-mb", type=click.IntRange(1, 4000), default=1000, show_default=True)
+@click.option("--tls-cert", type=PemFile, help="The certificate chain, as PEM.")
+@click.option("--tls-key", type=PemFile, help="Its private key, as PEM.")
+def serve(
+    root: Path,
+    host: str,
+    port: int,
+    files: str | None,
+    max_trip_mb: int,
+    tls_cert: Path | None,
+    tls_key: Path | None,
+) -> None:
+    """Receive trips until SIGTERM or Ctrl-C."""
+    _need_fleet_extra()
+    from edge_app.upload.link import is_loopback
+    from fleet_app.receiver.registry import Registry
+    from fleet_app.receiver.server import run_server
+    from fleet_app.receiver.store import Store
+
+    if bool(tls_cert) != bool(tls_key):
+        raise click.UsageError("Give both --tls-cert and --tls-key.")
+    if not tls_cert and not is_loopback(host):
+        raise SafeGapError(f"tokens would reach {host} in clear; add --tls-cert and --tls-key")
+    store = Store(root, Registry(root, create=True), files)
+    run_server(store, host, port, max_trip_mb * 1_000_000, tls_cert, tls_key)
+
+
+@fleet.command("import")
+@click.argument("stick", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@store_option
+@json_option
+def import_(stick: Path, root: Path, as_json: bool) -> None:
+    """Take the trips off a USB stick, and leave receipts on it."""
+    _need_fleet_extra()
+    import msgspec
+
+    from fleet_app.receiver.registry import Registry
+    from fleet_app.receiver.stick_import import import_stick
+    from fleet_app.receiver.store import Store
+
+    result = import_stick(Store(root, Registry(root)), stick)
+    problems = [f"{name} was not taken: {why}" for name, why in result.failed.items()]
+    summary = f"Trips: {len(result.received)} received, {len(result.already_held)} already held."
+    click.echo(msgspec.json.encode(result) if as_json else "\n".join([*problems, summary]))
+    if problems:
+        raise SafeGapError(problems[0])
+
+
+@fleet.command()
+@store_option
+@json_option
+def ledger(root: Path, as_json: bool) -> None:
+    """Show, for each unit, which trips arrived, are missing or were dropped."""
+    from rich import print as show
+    from rich.table import Table
+
+    from fleet_app.receiver.ledger import describe_runs, read_ledger
+    from fleet_app.receiver.registry import Registry
+
+    units = read_ledger(Registry(root))
+    if as_json:
+        click.echo(json.dumps({"units": units}))
+        return
+    kinds = ("arrived", "missing", "dropped", "repeated")
+    table = Table(box=None)
+    for heading in ("unit", *kinds, "last heartbeat"):
+        table.add_column(heading.capitalize(), overflow="fold")
+    for unit in units:
+        heard = unit["last_heartbeat"]["received_utc"] if unit["last_heartbeat"] else "never"
+        table.add_row(unit["unit"], *(describe_runs(unit[kind]) for kind in kinds), heard)
+    show(table)
+
+
+@fleet.group()
+def token() -> None:
+    """Add, list and revoke the units' tokens."""
+
+
+@token.command()
+@click.argument("unit")
+@store_option
+def add(unit: str, root: Path) -> None:
+    """Print a new token for UNIT. It cannot be shown again."""
+    from edge_app.config import UNIT_ID_PATTERN
+    from fleet_app.receiver.registry import Registry
+
+    if not re.fullmatch(UNIT_ID_PATTERN, unit):
+        raise SafeGapError("that is no unit id; use 1 to 64 letters, digits, - or _")
+    click.echo(Registry(root, create=True).add_token(unit))
+
+
+@token.command("list")
+@store_option
+@json_option
+def list_(root: Path, as_json: bool) -> None:
+    """List the tokens, without their secrets."""
+    from fleet_app.receiver.registry import Registry
+
+    tokens = Registry(root).tokens()
+    lines = [
+        f"{row['id']:>4}  {row['unit']}  added {row['added_utc']}"
+        + (f", revoked {row['revoked_utc']}" if row["revoked_utc"] else "")
+        for row in tokens
+    ]
+    click.echo(json.dumps({"tokens": tokens}) if as_json else "\n".join(lines) or "No tokens.")
+
+
+@token.command()
+@click.argument("unit")
+@click.option("--id", "token_id", type=click.IntRange(1, 2**62), help="Only this one of them.")
+@store_option
+def revoke(unit: str, token_id: int | None, root: Path) -> None:
+    """Revoke UNIT's tokens. A running receiver refuses them at once."""
+    from fleet_app.receiver.registry import Registry
+
+    if not (count := Registry(root).revoke(unit, token_id)):
+        raise SafeGapError(f"{unit} has no such token in use; see `safegap fleet token list`")
+    click.echo(f"Revoked {count} of {unit}'s tokens.")
+
+
+def _need_fleet_extra() -> None:
+    if not all(find_spec(name) for name in ("fastapi", "uvicorn", "s3fs")):
+        raise SafeGapError(
+            "the receiver needs the fleet extra; run pip install '.[fleet]' in the SafeGap checkout"
+        )

@@ -1,0 +1,119 @@
+"""Where finished trips are kept: a local folder, or S3."""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Protocol
+from urllib.parse import parse_qsl, urlsplit
+
+from edge_app.errors import SafeGapError
+from edge_app.upload.protocol import manifest_of
+
+S3_BLOCK_BYTES = 5 * 1024 * 1024  # The smallest part that S3 takes.
+
+
+class Files(Protocol):
+    def location(self, key: str) -> str: ...
+
+    def sha256(self, key: str) -> str | None:
+        """Of the bytes as they are stored now. None if there are none."""
+
+    def add(self, key: str, source: Path, sha256: str) -> None:
+        """Stores `source` under a key that is free."""
+
+    def settle(self, key: str) -> None:
+        """Returns once the stored bytes would survive a power cut."""
+
+
+class LocalFiles:
+    def __init__(self, root: Path) -> None:
+        self._root = root
+
+    def location(self, key: str) -> str:
+        return key
+
+    def sha256(self, key: str) -> str | None:
+        try:
+            return manifest_of(self._root / key).sha256
+        except FileNotFoundError:
+            return None
+
+    def add(self, key: str, source: Path, sha256: str) -> None:
+        target = self._root / key
+        target.parent.mkdir(parents=True, exist_ok=True)
+        _sync(source)  # Or a power cut could leave the name without the bytes.
+        source.rename(target)
+
+    def settle(self, key: str) -> None:
+        for part in (Path(key), *Path(key).parents):
+            _sync(self._root / part)
+
+
+class S3Files:
+    def __init__(self, url: str) -> None:
+        import fsspec
+
+        try:
+            parts = urlsplit(url)
+            options = dict(parse_qsl(parts.query, strict_parsing=True))
+            endpoint = options.pop("endpoint", None)
+            if parts.scheme != "s3" or not parts.netloc or "@" in url or options:
+                raise ValueError
+        except ValueError:
+            raise SafeGapError(
+                "--files is neither local nor s3://BUCKET[/PREFIX][?endpoint=URL]; correct it"
+            ) from None
+        self._root = parts.netloc + parts.path.rstrip("/")
+        # No cached listings: a receipt must rest on what the bucket holds now.
+        self._s3 = fsspec.filesystem("s3", endpoint_url=endpoint, use_listings_cache=False)
+        with self._errors_explained():
+            self._s3.call_s3("head_bucket", Bucket=parts.netloc)
+
+    def location(self, key: str) -> str:
+        return f"s3://{self._root}/{key}"
+
+    def sha256(self, key: str) -> str | None:
+        with self._errors_explained():
+            try:
+                with self._s3.open(self.location(key), "rb", cache_type="none") as file:
+                    whole = hashlib.sha256()
+                    while block := file.read(S3_BLOCK_BYTES):
+                        whole.update(block)
+                    return whole.hexdigest()
+            except FileNotFoundError:
+                return None
+
+    def add(self, key: str, source: Path, sha256: str) -> None:
+        with self._errors_explained():
+            self._s3.put_file(
+                str(source), self.location(key), chunksize=S3_BLOCK_BYTES, max_concurrency=1
+            )
+        # Not every S3 server checks the digests that it is sent, so read it back.
+        if self.sha256(key) != sha256:
+            with self._errors_explained():
+                self._s3.rm_file(self.location(key))
+            raise SafeGapError(f"{self.location(key)} read back wrong; check the S3 server")
+
+    def settle(self, key: str) -> None:
+        """S3 shows an object only once it has stored it."""
+
+    @contextmanager
+    def _errors_explained(self) -> Iterator[None]:
+        from botocore.exceptions import BotoCoreError, ClientError
+
+        try:
+            yield
+        except (OSError, ValueError, BotoCoreError, ClientError) as error:
+            raise SafeGapError(
+                f"s3://{self._root}: {error}; check the bucket, the endpoint and the AWS_ keys"
+            ) from None
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

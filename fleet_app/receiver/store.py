@@ -1,0 +1,106 @@
+"""The one way in for a trip, from the network or a stick: checked, stored, then registered."""
+
+import fcntl
+import hashlib
+import logging
+import secrets
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from edge_app.errors import SafeGapError
+from edge_app.unit.trip_store import parse_trip_name
+from fleet_app.receiver.files import Files, LocalFiles, S3Files
+from fleet_app.receiver.registry import Registry, now_utc
+
+log = logging.getLogger(__name__)
+
+
+class Rejected(SafeGapError):
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class Store:
+    def __init__(self, root: Path, registry: Registry, files_url: str | None = None) -> None:
+        """`files_url` is remembered, so that every later command finds the same files."""
+        self.registry = registry
+        self.incoming = root / "incoming"
+        self._locks = root / "locks"
+        self.incoming.mkdir(exist_ok=True)
+        self._locks.mkdir(exist_ok=True)
+        saved = registry.query("SELECT value FROM settings WHERE name = 'files'")
+        url = files_url or (saved[0]["value"] if saved else "local")
+        self.files: Files = LocalFiles(root) if url == "local" else S3Files(url)
+        if files_url:
+            registry.query("INSERT OR REPLACE INTO settings VALUES ('files', ?)", files_url)
+
+    @contextmanager
+    def locked(self, unit: str) -> Iterator[None]:
+        """A file lock, as `fleet import` may run beside the server."""
+        with (self._locks / unit).open("w") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            yield
+
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        path = self.incoming / f"{secrets.token_hex(16)}.partial"
+        try:
+            yield path
+        finally:
+            path.unlink(missing_ok=True)
+
+    def holds(self, unit: str, name: str, sha256: str, size_bytes: int) -> bool:
+        """True once these very bytes are durable and registered. Call it under the lock."""
+        key = trip_key(unit, name)
+        rows = self.registry.query("SELECT sha256 FROM trips WHERE name = ?", name)
+        stored = self.files.sha256(key)
+        if stored not in (None, sha256) or (rows and rows[0]["sha256"] != sha256):
+            raise Rejected(409, f"{name} is already stored with other bytes; compare the two")
+        if stored and rows:
+            self.files.settle(key)
+        elif stored:  # The receiver died between storing and registering.
+            self._register(unit, name, sha256, size_bytes)
+        return stored is not None
+
+    def add(
+        self, unit: str, name: str, sha256: str, size_bytes: int, blocks: Iterable[bytes]
+    ) -> None:
+        """Call it under the lock, after `holds` has said no."""
+        with self.scratch() as path:
+            whole = hashlib.sha256()
+            with path.open("xb") as file:
+                for block in blocks:
+                    whole.update(block)
+                    file.write(block)
+            if (whole.hexdigest(), path.stat().st_size) != (sha256, size_bytes):
+                raise Rejected(400, f"{name} does not match its hash; send it again")
+            self.files.add(trip_key(unit, name), path, sha256)
+        self._register(unit, name, sha256, size_bytes)
+
+    def _register(self, unit: str, name: str, sha256: str, size_bytes: int) -> None:
+        key = trip_key(unit, name)
+        self.files.settle(key)
+        self.registry.query(
+            "INSERT INTO trips VALUES (?, ?, ?, ?, ?, ?, ?) "
+            "ON CONFLICT (name) DO UPDATE SET location = excluded.location",
+            *(name, unit, trip_number(unit, name), sha256, size_bytes),
+            *(self.files.location(key), now_utc()),
+        )
+        log.info("received %s, %d bytes", name, size_bytes)
+
+
+def trip_number(unit: str, name: str) -> int:
+    """A trip's name has no slash and no other dot, so one that passes cannot leave the store."""
+    parts = parse_trip_name(name)
+    if not parts:
+        raise Rejected(400, "that is not a trip's name; keep the name that the unit gave it")
+    if parts[0] != unit:
+        raise Rejected(403, "that is another unit's trip; send it with that unit's token")
+    return parts[1]
+
+
+def trip_key(unit: str, name: str) -> str:
+    trip_number(unit, name)
+    return f"trips/{unit}/{name}"
