@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 
 from edge_app.unit.durable import replace_file
-from edge_app.unit.trip_store import receipt_path
+from edge_app.unit.trip_store import receipt_path, sealed_trips
 from edge_app.upload.link import Refused
 from edge_app.upload.outbox import Report, check_owner, file_problem, keep_receipt, unsent_trips
 from edge_app.upload.protocol import MAX_MESSAGE_BYTES, manifest_of, says, sha256_of, sign
@@ -36,6 +36,8 @@ def exchange(log_dir: Path, unit: str, key: bytes, stick: Path, progress: Progre
     folder = stick / STICK_FOLDER / unit
     folder.mkdir(parents=True, exist_ok=True)
     report = Report()
+    for trip in sealed_trips(log_dir):  # Some may have gone by the network since the last visit.
+        _clear_if_received(trip, folder)
     # Receipts come first, as each frees room on the stick.
     for trip in sorted(unsent_trips(log_dir), key=lambda t: not (folder / _receipt(t)).exists()):
         try:
