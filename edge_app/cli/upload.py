@@ -48,7 +48,7 @@ def upload(
     from edge_app.upload.backoff import Backoff
     from edge_app.upload.display import show_progress, show_report
     from edge_app.upload.link import Link, read_token
-    from edge_app.upload.outbox import Report
+    from edge_app.upload.outbox import Report, count_unsealed
     from edge_app.upload.protocol import signing_key
     from edge_app.upload.schedule import send_within, watch
     from edge_app.upload.sender import Sender
@@ -70,8 +70,12 @@ def upload(
         link = Link(settings.url, unit, token, settings.ca_file)
         return Sender(log_dir, unit, signing_key(token), link, stop, Backoff(), progress)
 
-    def show_pass(report: Report) -> None:
+    def show(report: Report) -> None:
+        report.unsealed = count_unsealed(log_dir)
         show_report(report, as_json)
+
+    def show_pass(report: Report) -> None:
+        show(report)
         if report.problem:
             click.echo(f"safegap: {report.problem}", err=True)
 
@@ -86,7 +90,7 @@ def upload(
         report = send_within(new_sender(), log_dir, stop, limit_s)
     else:
         report = new_sender().run()
-    show_report(report, as_json)
+    show(report)
     if report.problem:
         raise SafeGapError(report.problem)
     for name, problem in report.failed.items():

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from hashlib import file_digest
 from pathlib import Path
 
 import msgspec
@@ -71,7 +72,11 @@ def _has_receipt(trip: Path) -> bool:
 
 
 def _delete_sent(trip: Path) -> None:
-    trip.unlink(missing_ok=True)  # First, or a cut would leave it looking unsent.
+    """A trip that is not the bytes that its receipt names only loses the receipt."""
+    with trip.open("rb") as file:
+        sha256 = file_digest(file, "sha256").hexdigest()
+    if f'"{sha256}"'.encode() in receipt_path(trip).read_bytes():
+        trip.unlink(missing_ok=True)  # First, or a cut would leave it looking unsent.
     receipt_path(trip).unlink(missing_ok=True)
 
 

@@ -10,7 +10,7 @@ from edge_app.upload.outbox import Report
 
 def show_progress(name: str, done_bytes: int, size_bytes: int) -> None:
     """A terminal gets a running figure; a log gets one line a trip."""
-    line = f"{name}  {done_bytes / 1e6:.1f} of {size_bytes / 1e6:.1f} MB"
+    line = f"{name}  {done_bytes / 1e6:.2f} of {size_bytes / 1e6:.2f} MB"
     finished = done_bytes == size_bytes
     if sys.stdout.isatty():
         click.echo(f"\r\x1b[K{line}", nl=finished)
@@ -28,3 +28,7 @@ def show_report(report: Report, as_json: bool) -> None:
         click.echo(f"{name} was not sent: {problem}")
     copied = f", {len(report.copied)} on the stick" if report.copied else ""
     click.echo(f"Trips: {len(report.sent)} sent{copied}, {report.waiting} without a receipt.")
+    if report.unsealed:
+        click.echo(
+            f"{report.unsealed} more not sealed: under way, or left for `safegap run` to seal."
+        )

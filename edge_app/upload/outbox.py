@@ -5,7 +5,13 @@ from pathlib import Path
 import msgspec
 
 from edge_app.unit.durable import replace_file
-from edge_app.unit.trip_store import parse_trip_name, receipt_path, sealed_trips
+from edge_app.unit.trip_store import (
+    is_sealed,
+    numbered_trips,
+    parse_trip_name,
+    receipt_path,
+    sealed_trips,
+)
 from edge_app.upload.link import Refused
 from edge_app.upload.protocol import Signed
 
@@ -15,12 +21,17 @@ class Report(msgspec.Struct):
     copied: list[str] = []
     failed: dict[str, str] = {}
     waiting: int = 0
+    unsealed: int = 0
     heartbeat: bool = False
     problem: str | None = None
 
 
 def unsent_trips(log_dir: Path) -> list[Path]:
     return [trip for trip in sealed_trips(log_dir) if not receipt_path(trip).exists()]
+
+
+def count_unsealed(log_dir: Path) -> int:
+    return sum(not is_sealed(trip) for _, trip in numbered_trips(log_dir))
 
 
 def check_owner(trip: Path, unit: str) -> None:

@@ -51,7 +51,8 @@ def _import_file(store: Store, unit: str, file: Path, result: Imported) -> None:
     keys = [k for k in store.registry.signing_keys(unit) if says(claim, sign(k, "claim", *facts))]
     if not keys:
         raise SafeGapError(
-            "it is damaged, or its unit's token is unknown or revoked; copy it from the unit again"
+            "it is damaged, or its unit's token is unknown or revoked; "
+            "check --store and `safegap fleet token list`, then copy it from the unit again"
         )
     if file.name == HEALTH_NAME:
         record_heartbeat(store.registry, unit, read_small(file), "usb")

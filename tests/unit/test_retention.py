@@ -1,4 +1,6 @@
 import errno
+import json
+from hashlib import sha256
 
 import pytest
 from recording import Feed
@@ -17,13 +19,17 @@ def trips(tmp_path):
         Feed(tmp_path).finish()
     trips = sealed_trips(tmp_path)
     for trip in trips[1:3]:
-        receipt_path(trip).touch()
+        receipt_path(trip).write_text(json.dumps({"sha256": sha256(trip.read_bytes()).hexdigest()}))
     return trips
 
 
 def leave_free(monkeypatch, log_dir, free_bytes):
     def used_bytes():
-        return sum(path.stat().st_size for path in (log_dir / "trips").iterdir())
+        return sum(
+            path.stat().st_size
+            for path in (log_dir / "trips").iterdir()
+            if path.suffix != ".receipt"
+        )
 
     size_bytes = used_bytes() + free_bytes
     monkeypatch.setattr(retention, "free_bytes", lambda _: size_bytes - used_bytes())
@@ -80,3 +86,11 @@ def test_the_last_resort_is_recorded_even_if_the_ledger_fails_at_first(
 
     assert list((tmp_path / "trips").iterdir()) == [trips[3]]
     assert read_health(tmp_path)["dropped_unsent"] == [1]
+
+
+def test_a_trip_that_is_not_what_its_receipt_names_is_kept_to_be_sent(tmp_path, trips):
+    trips[1].write_bytes(trips[0].read_bytes() + trips[3].read_bytes())
+
+    delete_expired(tmp_path, 0, 0, NOW_S)
+
+    assert sorted((tmp_path / "trips").iterdir()) == [trips[0], trips[1], trips[3]]

@@ -96,6 +96,8 @@ def test_the_command_sends_past_any_proxy_and_then_has_nothing_to_do(receiver, u
 
     assert (first.returncode, json.loads(first.stdout)["sent"], seen) == (0, [trip.name], [])
     assert safegap(*command).stdout == "Trips: 0 sent, 0 without a receipt.\n"
+    unit.record(2).write_bytes(b"cut short")
+    assert "1 more not sealed" in safegap(*command).stdout
 
 
 @pytest.mark.parametrize(
