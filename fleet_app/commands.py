@@ -1,42 +1,26 @@
 """The desk's commands. Each imports its work only when run, as it may need an extra."""
 
 import json
-from importlib.util import find_spec
 from pathlib import Path
 
 import click
 
-from edge_app.errors import SafeGapError
+from edge_app.cli.options import config_option, out_folder_option, seed_option
+from fleet_app.extras import require_extras
 
 
 @click.command()
 @click.argument(
     "paths", metavar="[PATH]...", nargs=-1, type=click.Path(exists=True, path_type=Path)
 )
-@click.option(
-    "--out",
-    required=True,
-    type=click.Path(file_okay=False, path_type=Path),
-    help="Folder for the model, its manifest and its card.",
-)
-@click.option(
-    "--config",
-    "config_path",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="Label with this config's [rules], not the defaults.",
-)
+@out_folder_option("Folder for the model, its manifest and its card.")
+@config_option("Label with this config's [rules], not the defaults.")
 @click.option(
     "--corrections",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help="A CSV of corrected labels, with the columns file, start_s, end_s and aggressive.",
 )
-@click.option(
-    "--seed",
-    type=click.IntRange(0, 2**31 - 1),
-    default=0,
-    show_default=True,
-    help="The same seed and drives give the same model.",
-)
+@seed_option("The same seed and drives give the same model.")
 @click.option("--json", "as_json", is_flag=True, help="Print the manifest, not a summary.")
 def train(
     paths: tuple[Path, ...],
@@ -52,10 +36,7 @@ def train(
     with no PATH they are all there is. An index.csv with the columns file, group and dataset keeps
     each group within one split. The i24 set is scored, but never trained on.
     """
-    if not (find_spec("tensorflow") and find_spec("keras")):
-        raise SafeGapError(
-            "training needs the train extra; run pip install '.[train]' in the SafeGap checkout"
-        )
+    require_extras("training", train=("tensorflow", "keras"))
     from edge_app.config import Config, load_config
     from fleet_app.training.card import summary
     from fleet_app.training.pipeline import train_model

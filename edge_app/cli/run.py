@@ -5,15 +5,11 @@ from pathlib import Path
 
 import click
 
+from edge_app.cli.options import config_option
+
 
 @click.command()
-@click.option(
-    "--config",
-    "config_path",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    required=True,
-    help="The unit's TOML config.",
-)
+@config_option("The unit's TOML config.", required=True)
 @click.option("--json", "as_json", is_flag=True, help="Print every output as a JSON line.")
 def run(config_path: Path, as_json: bool) -> None:
     """Run the unit until SIGTERM or Ctrl-C."""

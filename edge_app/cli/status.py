@@ -6,15 +6,11 @@ from pathlib import Path
 
 import click
 
+from edge_app.cli.options import config_option
+
 
 @click.command()
-@click.option(
-    "--config",
-    "config_path",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    required=True,
-    help="The running unit's TOML config.",
-)
+@config_option("The running unit's TOML config.", required=True)
 @click.option("--json", "as_json", is_flag=True, help="Print the status once, as JSON.")
 def status(config_path: Path, as_json: bool) -> None:
     """Watch a running unit until Ctrl-C. Off a terminal, print it once."""

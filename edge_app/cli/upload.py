@@ -10,17 +10,12 @@ from threading import Event
 
 import click
 
+from edge_app.cli.options import config_option
 from edge_app.errors import SafeGapError
 
 
 @click.command()
-@click.option(
-    "--config",
-    "config_path",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    required=True,
-    help="The unit's TOML config.",
-)
+@config_option("The unit's TOML config.", required=True)
 @click.option(
     "--seconds",
     "limit_s",

@@ -5,7 +5,6 @@ import struct
 from edge_app.core.samples import ImuBurst, Source
 
 SAMPLE_RATE_DIVIDER = 0x19
-FILTER = 0x1A
 GYRO_RANGE = 0x1B
 ACCEL_RANGE = 0x1C
 FIFO_SOURCES = 0x23

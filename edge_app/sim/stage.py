@@ -30,10 +30,6 @@ class Stage:
         self._played_from_s = time.monotonic()
 
     @property
-    def is_playing(self) -> bool:
-        return self._played_from_s is not None
-
-    @property
     def time_s(self) -> float:
         if self._played_from_s is None:
             return 0.0

@@ -1,6 +1,5 @@
 """The unit's learnt calibration, kept in LOG_DIR/calibration.json across boots."""
 
-import os
 from pathlib import Path
 from typing import Literal
 
@@ -8,6 +7,7 @@ import msgspec
 
 from edge_app.core.calibration import Calibration
 from edge_app.errors import SafeGapError
+from edge_app.unit.durable import replace_file
 
 FILE_NAME = "calibration.json"
 
@@ -30,10 +30,4 @@ def load_calibration(log_dir: Path) -> Calibration:
 
 
 def save_calibration(log_dir: Path, calibration: Calibration) -> None:
-    """A power cut leaves the old file or the new one, never a part."""
-    draft = log_dir / f"{FILE_NAME}.new"
-    with draft.open("wb") as file:
-        file.write(msgspec.json.encode(CalibrationFile(1, calibration)))
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(log_dir / FILE_NAME)
+    replace_file(log_dir / FILE_NAME, msgspec.json.encode(CalibrationFile(1, calibration)))

@@ -9,7 +9,7 @@ from edge_app.core.samples import Start
 from edge_app.drives.trip_log_records import End, Ending, Logged, NotWritten, Remark
 from edge_app.drives.trip_log_writer import TripWriter, boot_id, make_header
 from edge_app.errors import SafeGapError
-from edge_app.unit.durable import sync_folder
+from edge_app.unit.durable import sync_path
 from edge_app.unit.recovery import carry_on, open_alone, survey
 from edge_app.unit.trip_store import (
     changing_ledger,
@@ -105,7 +105,7 @@ class OpenTrip:
                 ledger.last_trip_number += 1
                 path = folder / trip_name(self._config.unit.id, ledger.last_trip_number)
                 file = open_alone(path, "xb")
-                sync_folder(folder)
+                sync_path(folder)
         except OSError:
             if path:  # Or each try on a full disk would use up a number.
                 path.unlink(missing_ok=True)

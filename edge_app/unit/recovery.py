@@ -15,7 +15,7 @@ from edge_app.drives.trip_log import decode_header, decode_message
 from edge_app.drives.trip_log_chunks import SEAL, serialise, whole_chunks
 from edge_app.drives.trip_log_records import End, Header, NotWritten, SystemClock
 from edge_app.drives.trip_log_writer import TripWriter, boot_id
-from edge_app.unit.durable import sync_folder
+from edge_app.unit.durable import sync_path
 from edge_app.unit.trip_store import is_sealed, note_ending
 
 
@@ -117,4 +117,4 @@ def _seal_a_copy(trip: Path, file: BinaryIO, found: Survey, end: End) -> None:
         draft.replace(trip)
     finally:
         draft.unlink(missing_ok=True)
-    sync_folder(trip.parent)
+    sync_path(trip.parent)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from edge_app.unit.durable import replace_file, sync_folder
+from edge_app.unit.durable import replace_file, sync_path
 from edge_app.unit.trip_store import (
     changing_ledger,
     parse_trip_name,
@@ -98,7 +98,7 @@ def _record_drops(log_dir: Path) -> None:
     markers = list(trips_dir(log_dir).glob("*.dropped"))
     if not markers:
         return
-    sync_folder(trips_dir(log_dir))
+    sync_path(trips_dir(log_dir))
     for marker in markers:
         os.truncate(marker, 0)
     names = (parse_trip_name(marker.with_suffix(".mcap").name) for marker in markers)

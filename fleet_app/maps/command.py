@@ -1,11 +1,10 @@
 """`safegap map`. It imports its work only when run, as that needs an extra."""
 
-from importlib.util import find_spec
 from pathlib import Path
 
 import click
 
-from edge_app.errors import SafeGapError
+from fleet_app.extras import require_extras
 
 
 @click.command("map")
@@ -22,10 +21,7 @@ def map_command(extract: Path, out: Path, as_json: bool) -> None:
 
     EXTRACT is OpenStreetMap data: .osm.pbf, .osm, .osm.gz or .osm.bz2.
     """
-    if not find_spec("osmium"):
-        raise SafeGapError(
-            "a map needs the fleet extra; run pip install '.[fleet]' in the SafeGap checkout"
-        )
+    require_extras("a map", fleet=("osmium",))
     from fleet_app.maps import report
     from fleet_app.maps.build import build_map
 

@@ -2,12 +2,12 @@
 
 import json
 import re
-from importlib.util import find_spec
 from pathlib import Path
 
 import click
 
 from edge_app.errors import SafeGapError
+from fleet_app.extras import require_extras
 
 store_option = click.option(
     "--store",
@@ -156,7 +156,4 @@ def revoke(unit: str, token_id: int | None, root: Path) -> None:
 
 
 def _need_fleet_extra() -> None:
-    if not all(find_spec(name) for name in ("fastapi", "uvicorn", "s3fs")):
-        raise SafeGapError(
-            "the receiver needs the fleet extra; run pip install '.[fleet]' in the SafeGap checkout"
-        )
+    require_extras("the receiver", fleet=("fastapi", "uvicorn", "s3fs"))

@@ -1,7 +1,6 @@
 """Where finished trips are kept: a local folder, or S3."""
 
 import hashlib
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Protocol
 from urllib.parse import parse_qsl, urlsplit
 
 from edge_app.errors import SafeGapError
+from edge_app.unit.durable import sync_path
 from edge_app.upload.protocol import manifest_of
 
 S3_BLOCK_BYTES = 5 * 1024 * 1024  # The smallest part that S3 takes.
@@ -43,12 +43,12 @@ class LocalFiles:
     def add(self, key: str, source: Path, sha256: str) -> None:
         target = self._root / key
         target.parent.mkdir(parents=True, exist_ok=True)
-        _sync(source)  # Or a power cut could leave the name without the bytes.
+        sync_path(source)  # Or a power cut could leave the name without the bytes.
         source.rename(target)
 
     def settle(self, key: str) -> None:
         for part in (Path(key), *Path(key).parents):
-            _sync(self._root / part)
+            sync_path(self._root / part)
 
 
 class S3Files:
@@ -109,11 +109,3 @@ class S3Files:
             raise SafeGapError(
                 f"s3://{self._root}: {error}; check the bucket, the endpoint and the AWS_ keys"
             ) from None
-
-
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

@@ -2,37 +2,23 @@
 
 import json
 from dataclasses import asdict
-from importlib.util import find_spec
 from pathlib import Path
 
 import click
 
-from edge_app.errors import SafeGapError
+from edge_app.cli.options import config_option, out_folder_option, seed_option
+from fleet_app.extras import require_extras
 
 
 @click.command()
 @click.argument(
     "drives_dir", required=False, type=click.Path(exists=True, file_okay=False, path_type=Path)
 )
-@click.option(
-    "--out",
-    required=True,
-    type=click.Path(file_okay=False, path_type=Path),
-    help="Folder for results.json, scorecard.md and scorecard.png.",
+@out_folder_option("Folder for results.json, scorecard.md and scorecard.png.")
+@config_option(
+    "Run our engine with this config. Both sensitivities are scored, whichever it names."
 )
-@click.option(
-    "--config",
-    "config_path",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="Run our engine with this config. Both sensitivities are scored, whichever it names.",
-)
-@click.option(
-    "--seed",
-    type=click.IntRange(0, 2**31 - 1),
-    default=0,
-    show_default=True,
-    help="Draws the scenarios and their sensor noise.",
-)
+@seed_option("Draws the scenarios and their sensor noise.")
 @click.option(
     "--no-refit", is_flag=True, help="Score the config's own weights, not cross-validated fits."
 )
@@ -51,10 +37,7 @@ def scorecard(
     conflicts event_start_s and hardest_brake_s. The standard scenarios always run; the real lead
     profiles join them if quadris-rear-end is beside DRIVES_DIR.
     """
-    if not (find_spec("matplotlib") and find_spec("sklearn")):
-        raise SafeGapError(
-            "scoring needs the fleet extra; run pip install '.[fleet]' in the SafeGap checkout"
-        )
+    require_extras("scoring", fleet=("matplotlib", "sklearn"))
     from edge_app.config import Config, load_config
     from fleet_app.scorecard.plot import draw
     from fleet_app.scorecard.results import score

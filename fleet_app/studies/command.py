@@ -1,11 +1,11 @@
 """`safegap study`. Each study imports its work only when run, as it needs extras."""
 
-from importlib.util import find_spec
 from pathlib import Path
 
 import click
 
-from edge_app.errors import SafeGapError
+from edge_app.cli.options import config_option, out_folder_option, seed_option
+from fleet_app.extras import require_extras
 
 MODULES_BY_EXTRA = {"fleet": ("jinja2", "matplotlib"), "train": ("keras", "tensorflow")}
 
@@ -23,25 +23,9 @@ def study() -> None:
     required=True,
     type=click.Path(exists=True, path_type=Path),
 )
-@click.option(
-    "--out",
-    required=True,
-    type=click.Path(file_okay=False, path_type=Path),
-    help="Folder for results.json and report.html.",
-)
-@click.option(
-    "--config",
-    "config_path",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="Label with this config's [rules], not the defaults.",
-)
-@click.option(
-    "--seed",
-    type=click.IntRange(0, 2**31 - 1),
-    default=0,
-    show_default=True,
-    help="The same seed and drives give the same results.",
-)
+@out_folder_option("Folder for results.json and report.html.")
+@config_option("Label with this config's [rules], not the defaults.")
+@seed_option("The same seed and drives give the same results.")
 @click.option("--quick", is_flag=True, help="A trial run: 2 s segments only, and few epochs.")
 @click.option("--json", "as_json", is_flag=True, help="Print the results, not a summary.")
 def profiling(
@@ -58,7 +42,7 @@ def profiling(
     and group names the drivers; without one, each file is a driver. The i24 set is scored apart,
     and never trained on.
     """
-    require_extras("fleet", "train")
+    require_extras("this study", **MODULES_BY_EXTRA)
     from edge_app.config import Config, load_config
     from fleet_app.studies.drives import read_drives
     from fleet_app.studies.profiling.experiment import FULL, QUICK, run_experiment
@@ -72,12 +56,3 @@ def profiling(
     text = write_results(results, out)
     write_report(results, out)
     click.echo(text if as_json else summary(results, out))
-
-
-def require_extras(*extras: str) -> None:
-    missing = [extra for extra in extras if not all(map(find_spec, MODULES_BY_EXTRA[extra]))]
-    if missing:
-        raise SafeGapError(
-            f"this study needs the {' and '.join(missing)} extra{'s' * (len(missing) > 1)}; "
-            f"run pip install '.[{','.join(missing)}]' in the SafeGap checkout"
-        )

@@ -80,7 +80,7 @@ def test_bad_input_is_one_line_that_names_it(safegap, tmp_path, index, message):
 
 
 def test_a_missing_extra_is_named(tmp_path, monkeypatch):
-    monkeypatch.setattr(command, "find_spec", lambda _: None)
+    monkeypatch.setattr("fleet_app.extras.find_spec", lambda _: None)
 
     result = CliRunner().invoke(command.scorecard, ["--out", str(tmp_path)])
 

@@ -74,7 +74,7 @@ def test_a_class_never_predicted_has_no_precision_rather_than_a_made_up_one():
 
 
 def test_only_the_missing_extra_is_named(monkeypatch):
-    monkeypatch.setattr(command, "find_spec", lambda name: name != "tensorflow")
+    monkeypatch.setattr("fleet_app.extras.find_spec", lambda name: name != "tensorflow")
 
     with pytest.raises(SafeGapError, match=r"the train extra; run pip install '\.\[train\]'"):
-        command.require_extras("fleet", "train")
+        command.require_extras("this study", **command.MODULES_BY_EXTRA)
