@@ -111,7 +111,11 @@ def test_every_trip_reaches_a_folder_exactly_once(tmp_path, unit_count, trips_ea
         deliver(receiver, unit_count, trips_each, kills, receiver.stored, largest_bytes)
 
 
-def test_every_trip_reaches_s3_exactly_once(tmp_path, s3):
+@pytest.mark.parametrize(
+    ("unit_count", "trips_each", "kills"),
+    [(4, 5, 1), pytest.param(100, 20, 5, marks=pytest.mark.soak)],
+)
+def test_every_trip_reaches_s3_exactly_once(tmp_path, s3, unit_count, trips_each, kills):
     endpoint, client = s3
     with pytest.raises(SafeGapError, match="check the bucket"):
         S3Files(f"s3://no-such-bucket?endpoint={endpoint}")
@@ -123,7 +127,9 @@ def test_every_trip_reaches_s3_exactly_once(tmp_path, s3):
 
     with Receiver(tmp_path, "--files", f"s3://fleet/study?endpoint={endpoint}") as receiver:
         receiver.options = ()  # After a restart, the store must remember where its files are.
-        deliver(receiver, 4, 5, 1, stored, largest_bytes=11_000_000)  # In three parts.
+        deliver(
+            receiver, unit_count, trips_each, kills, stored, largest_bytes=11_000_000
+        )  # In three parts.
     assert not (receiver.root / "trips").exists()
 
 
