@@ -23,6 +23,8 @@ class Files(Protocol):
     def add(self, key: str, source: Path, sha256: str) -> None:
         """Stores `source` under a key that is free."""
 
+    def move(self, key: str, new_key: str) -> None: ...
+
     def settle(self, key: str) -> None:
         """Returns once the stored bytes would survive a power cut."""
 
@@ -45,6 +47,10 @@ class LocalFiles:
         target.parent.mkdir(parents=True, exist_ok=True)
         sync_path(source)  # Or a power cut could leave the name without the bytes.
         source.rename(target)
+
+    def move(self, key: str, new_key: str) -> None:
+        (self._root / new_key).parent.mkdir(parents=True, exist_ok=True)
+        (self._root / key).rename(self._root / new_key)
 
     def settle(self, key: str) -> None:
         for part in (Path(key), *Path(key).parents):
@@ -95,6 +101,11 @@ class S3Files:
             with self._errors_explained():
                 self._s3.rm_file(self.location(key))
             raise SafeGapError(f"{self.location(key)} read back wrong; check the S3 server")
+
+    def move(self, key: str, new_key: str) -> None:
+        with self._errors_explained():
+            self._s3.cp_file(self.location(key), self.location(new_key))
+            self._s3.rm_file(self.location(key))
 
     def settle(self, key: str) -> None:
         """S3 shows an object only once it has stored it."""

@@ -55,9 +55,15 @@ class Store:
         """True once these very bytes are durable and registered. Call it under the lock."""
         key = trip_key(unit, name)
         rows = self.registry.query("SELECT sha256 FROM trips WHERE name = ?", name)
-        stored = self.files.sha256(key)
-        if stored not in (None, sha256) or (rows and rows[0]["sha256"] != sha256):
+        if rows and rows[0]["sha256"] != sha256:
             raise Rejected(409, f"{name} is already stored with other bytes; compare the two")
+        stored = self.files.sha256(key)
+        if stored and stored != sha256:
+            # No receipt names these bytes: they rotted, or an S3 server kept a cut upload. They
+            # are moved, not deleted, as the registry may have come from an older backup.
+            self.files.move(key, aside := f"set-aside/{unit}/{name}.{stored[:16]}")
+            log.warning("moved other bytes than the unit's to %s", aside)
+            return False
         if stored and rows:
             self.files.settle(key)
         elif stored:  # The receiver died between storing and registering.

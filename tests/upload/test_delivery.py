@@ -77,7 +77,7 @@ def deliver(receiver, unit_count, trips_each, kills, stored, largest_bytes):
 
     with mock_server(network) as url, ThreadPoolExecutor(unit_count) as pool:
         start_s = time.monotonic()
-        list(pool.map(lambda u: wait_for(lambda: not u.send(url).waiting, 5 * total), units))
+        list(pool.map(lambda u: wait_for(lambda: not u.send(url).waiting, 90 + total / 4), units))
         took_s = time.monotonic() - start_s
     network.note_memory()
 
@@ -125,11 +125,13 @@ def test_every_trip_reaches_s3_exactly_once(tmp_path, s3, unit_count, trips_each
         keys = [entry["Key"] for entry in listing["Contents"]]
         return {Path(k).name: client.get_object(Bucket="fleet", Key=k)["Body"].read() for k in keys}
 
+    # What SeaweedFS keeps if the receiver dies between a request's head and its body.
+    client.put_object(Bucket="fleet", Key="study/trips/car-1/car-1-000002-0123abcd.mcap", Body=b"")
+
     with Receiver(tmp_path, "--files", f"s3://fleet/study?endpoint={endpoint}") as receiver:
         receiver.options = ()  # After a restart, the store must remember where its files are.
-        deliver(
-            receiver, unit_count, trips_each, kills, stored, largest_bytes=11_000_000
-        )  # In three parts.
+        three_parts_bytes = 11_000_000
+        deliver(receiver, unit_count, trips_each, kills, stored, three_parts_bytes)
     assert not (receiver.root / "trips").exists()
 
 

@@ -107,6 +107,21 @@ def test_the_same_name_with_other_bytes_never_overwrites(receiver, unit):
     assert (receiver.stored(unit), unit.receipted()) == (first, [])
 
 
+@pytest.mark.parametrize("registered", [False, True])
+def test_stored_bytes_that_no_receipt_names_are_set_aside(receiver, unit, registered):
+    trip = unit.record(1)
+    stored = receiver.root / "trips" / unit.id / trip.name
+    if registered:
+        unit.send(receiver.url)
+        receipt_path(trip).unlink()
+    stored.parent.mkdir(parents=True, exist_ok=True)
+    stored.write_bytes(b"cut short")
+
+    assert unit.send(receiver.url).sent == [trip.name]
+    assert receiver.stored(unit) == unit.trips()
+    assert [p.read_bytes() for p in receiver.root.glob(f"set-aside/{unit.id}/*")] == [b"cut short"]
+
+
 def test_a_piece_spoilt_on_the_receivers_disk_is_asked_for_again(receiver, unit):
     trip = unit.record(1)
     (receiver.root / "incoming" / unit.id).mkdir()
