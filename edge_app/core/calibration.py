@@ -18,3 +18,6 @@ class Mounting(Struct, frozen=True, omit_defaults=True):
 class Calibration(Struct, frozen=True, omit_defaults=True):
     mounting: Mounting = Mounting()
     lidar_empty_km: float = 0.0  # Driven since the lidar last saw anything.
+    lidar_offset_m: float | None = None  # How far the lidar sits behind the front of the bumper.
+    # What the wheel's IMU read at rest, so that the next calibration can tell if it has moved.
+    wheel_rest_mps2: Vector | None = None

@@ -1,5 +1,7 @@
 """Lets only believable samples into the readings, and keeps each sensor's health up to date."""
 
+from msgspec.structs import replace
+
 from edge_app.core.checks.health import SensorHealth
 from edge_app.core.checks.imu_check import ImuCheck
 from edge_app.core.checks.range_check import RangeCheck
@@ -45,7 +47,16 @@ class Intake:
         self._camera_speed_problem: str | None = None
         self._lidar_saw_target = False
         self.lidar_empty_km = start.calibration.lidar_empty_km
+        self._lidar_offset_m = start.calibration.lidar_offset_m
         self._judge_lidar()
+
+    def from_bumper(self, gap: Gap) -> Gap:
+        """A return from behind our own bumper becomes 0, which at speed counts as a cover."""
+        offset_m = self._lidar_offset_m
+        if not offset_m or gap.source != "lidar":
+            return gap
+        gap_m = gap.gap_m and max(0.0, round(gap.gap_m - offset_m, 3))
+        return replace(gap, gap_m=gap_m, reach_m=max(0.0, gap.reach_m - offset_m))
 
     def gap(self, gap: Gap, speed_kmh: float | None) -> bool:
         source = gap.source
