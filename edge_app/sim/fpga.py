@@ -46,7 +46,8 @@ class FpgaEmulator:
             which = self._frames // FRAMES_PER_PING % 2
             self._echoes_cm[which] = self._distance_cm(gap_m, ULTRASONIC_REACH_M)
             status |= NEW_READING << 1 + which
-        lidar_cm = self._distance_cm(gap_m, self._reach_m)
+        lidar_m = None if gap_m is None else gap_m + world.lidar_setback_m
+        lidar_cm = self._distance_cm(lidar_m, self._reach_m)
         return Frame(
             self._frames % 256,
             (time.monotonic_ns() - self._started_ns) // 1000 % 2**32,

@@ -1,4 +1,4 @@
-"""Made-up drives, each with something to warn about."""
+"""Made-up drives, most with something to warn about."""
 
 from dataclasses import dataclass
 from math import sin
@@ -26,9 +26,11 @@ class Scenario:
     start_kmh: float
     phases: tuple[Phase, ...]
     speed_limit_kmh: float | None = None
+    lidar_setback_m: float = 0.0
 
     def world(self) -> World:
         world = World()
+        world.lidar_setback_m = self.lidar_setback_m
         own_mps, lead_mps, time_s = self.start_kmh / KMH_PER_MPS, 0.0, 0.0
         gap_m: float | None = None
         for phase in self.phases:
@@ -103,5 +105,11 @@ SCENARIOS = {
         "nothing ahead, from 50 to 100 km/h",
         start_kmh=50,
         phases=(Phase(4), Phase(7, own_mps2=2), Phase(4)),
+    ),
+    "garage": Scenario(
+        "an hour at rest with the engine running, and a board 5 m from the bumper",
+        start_kmh=0,
+        phases=(Phase(3600, new_lead=(5, 0)),),
+        lidar_setback_m=0.35,
     ),
 }

@@ -49,6 +49,7 @@ class World:
     def __init__(self) -> None:
         self.series: defaultdict[str, Series] = defaultdict(Series)
         self.duration_s = 0.0
+        self.lidar_setback_m = 0.0  # Gaps are from the bumper, where the ultrasonics sit.
 
     @classmethod
     def of(cls, drive: Drive) -> Self:
