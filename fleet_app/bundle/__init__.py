@@ -1,0 +1,1 @@
+"""The offline bundle: everything that a unit installs, gathered at the desk."""
