@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 import msgspec
 from packaging.utils import parse_wheel_filename
 
+from fleet_app.bundle.completeness import check_complete
 from fleet_app.bundle.debs import copy_debs
 from fleet_app.bundle.download import download_wheels
 from fleet_app.bundle.kit import MANIFEST, prepare_kit, replace_bundle
@@ -58,7 +59,9 @@ def build_bundle(
         for target in targets:
             # Those that both Pythons use are asked for twice, so that pip checks them for each.
             wanted = sorted({*needed[target], lock.wheel_of("pip", target)})
-            download_wheels(wanted, target, wheels, say)
+            say(f"Fetching {len(wanted)} wheels for {target}")
+            download_wheels(wanted, target, wheels)
+            check_complete([*needed[target], own], target, wheels)
         pins = requirements_text({target.python: [*needed[target], own] for target in targets})
         (bundle / "requirements.txt").write_bytes(pins.encode())
         report = Report(

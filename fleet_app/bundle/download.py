@@ -2,9 +2,12 @@
 
 import subprocess
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+from rich.console import Console
+from rich.progress import Progress
 
 from edge_app.errors import SafeGapError
 from fleet_app.bundle.lock import Wheel, requirements_text
@@ -13,11 +16,12 @@ from fleet_app.bundle.targets import Target
 STARTING_A_PACKAGE = ("Collecting ", "Processing ")
 
 
-def download_wheels(
-    wheels: Sequence[Wheel], target: Target, folder: Path, say: Callable[[str], None]
-) -> None:
+def download_wheels(wheels: Sequence[Wheel], target: Target, folder: Path) -> None:
     """pip checks each hash and Requires-Python, as it will on the unit."""
-    with TemporaryDirectory() as scratch:
+    console = Console(stderr=True)
+    bar = Progress(console=console, transient=True, disable=not console.is_interactive)
+    task = bar.add_task("Asking the index", total=len(wheels))
+    with TemporaryDirectory() as scratch, bar:
         wanted = Path(scratch, "wanted.txt")
         wanted.write_text(requirements_text({target.python: wheels}))
         command = [
@@ -34,8 +38,8 @@ def download_wheels(
             for line in pip.stdout or ():
                 output.append(line.strip())
                 if line.startswith(STARTING_A_PACKAGE) and started < len(wheels):
-                    wheel, started = wheels[started], started + 1
-                    say(f"{target.system} {started}/{len(wheels)}: {wheel.name} {wheel.version}")
+                    bar.update(task, completed=started, description=f"{wheels[started].name:20}")
+                    started += 1
     if pip.returncode:
         raise SafeGapError(f"cannot fetch the wheels for {target}: {_cause_and_fix(output)}")
 
@@ -45,4 +49,6 @@ def _cause_and_fix(output: list[str]) -> str:
         return "a download does not match its hash in uv.lock; check pip's mirror and cache"
     errors = [line.removeprefix("ERROR: ") for line in output if line.startswith("ERROR: ")]
     cause = (errors or output or ["pip stopped"])[-1][:200]
+    if "requires a different Python" in cause:
+        return f"{cause}; lock another version of it"
     return f"{cause}; check the internet connection and pip's index, then run this again"
