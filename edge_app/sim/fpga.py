@@ -12,6 +12,7 @@ from firmware_bridge.frame import FAULT, NEW_READING, NO_TARGET, RATE_HZ, Frame,
 NOISE_M = 0.02
 FRAMES_PER_PING = 6  # The two sensors take turns, 60 ms apart.
 STRENGTH = 120
+BOARD_AWAY_FILE = "board-away"  # While it is there, beside the port, nothing is ahead.
 
 
 class FpgaEmulator:
@@ -19,6 +20,8 @@ class FpgaEmulator:
         self._stage = stage
         self._reach_m = lidar_reach_m
         self.line = SerialLine(stage, link, lambda _: None)
+        self._board_away = link.with_name(BOARD_AWAY_FILE)
+        self._board_away.unlink(missing_ok=True)
         self._noise = Random(1)
         self._frames = 0
         self._echoes_cm = [NO_TARGET, NO_TARGET]
@@ -38,7 +41,7 @@ class FpgaEmulator:
     def measure(self) -> Frame:
         self._frames += 1
         world, time_s = self._stage.world, self.line.time_s
-        gap_m = world.gap_m(time_s)
+        gap_m = None if self._board_away.exists() else world.gap_m(time_s)
         if self.line.fault == "wild":
             gap_m = self._noise.uniform(0, self._reach_m)
         status = NEW_READING if world.sees_ahead(time_s) else FAULT

@@ -25,7 +25,8 @@ def load_calibration(log_dir: Path) -> Calibration:
         return Calibration()
     except (OSError, ValueError, msgspec.DecodeError) as error:
         raise SafeGapError(
-            f"{path} cannot be read ({error}); the unit will learn it again"
+            f"{path} cannot be read ({error}); the unit will learn its axes again, "
+            "but the lidar's offset needs `safegap calibrate`"
         ) from None
 
 
