@@ -1,0 +1,1 @@
+"""Sets up Raspberry Pi OS as a unit, updates it, and puts it back."""
