@@ -4,17 +4,21 @@ import re
 import tomllib
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeAlias, get_args
+from typing import Annotated, Any, Literal, TypeAlias, get_args, get_type_hints
 
 import msgspec
 from msgspec import Meta
 
+from edge_app.core.private_zones import PrivateZone
 from edge_app.core.samples import LIDAR_REACH_M, Source
 from edge_app.core.settings import Positive, Power, Section, Settings
 from edge_app.errors import SafeGapError
+from edge_app.schedule import Schedule
 
 MAX_CONFIG_BYTES = 64 * 1024
 UNIT_ID_PATTERN = r"[A-Za-z0-9_-]{1,64}"  # It becomes part of file names and URLs.
+BLUETOOTH_PATTERN = r"[0-9A-Fa-f]{2}(:[0-9A-Fa-f]{2}){5}"
+MAX_PRIVATE_ZONES = 100
 # Keys that hold a path. A relative one starts from the config file's folder.
 PATH_KEYS = [
     ("obd", "port"),
@@ -42,6 +46,11 @@ class ObdConfig(Section, frozen=True):
     baud: Annotated[int, Meta(gt=0)] | None = None
     protocol: Literal["1", "2", "3", "4", "5", "6", "7", "8", "9"] | None = None
     max_rate_hz: Annotated[float, Meta(ge=2, le=20)] = 20.0
+    bluetooth: str | None = None  # The adapter's address, which `install` binds to the port.
+
+    def __post_init__(self) -> None:
+        if self.bluetooth is not None and not re.fullmatch(BLUETOOTH_PATTERN, self.bluetooth):
+            raise ValueError("bluetooth must be an address such as 00:1D:A5:68:98:8B")
 
 
 class RangeConfig(Section, frozen=True):
@@ -74,6 +83,9 @@ class MobileyeConfig(Section, frozen=True):
     bitrate: Annotated[int, Meta(gt=0)] = 500_000
     listen_only: bool = False
     sign_unit: Literal["kmh", "mph"] = "kmh"
+    # The CAN HAT, for `install`.
+    oscillator_hz: Annotated[int, Meta(ge=1_000_000, le=40_000_000)] = 16_000_000
+    interrupt_pin: BcmPin = 25
 
 
 class PowerConfig(Power, frozen=True):
@@ -112,6 +124,18 @@ class UploadConfig(Section, frozen=True):
     ca_file: Text | None = None
 
 
+class TrialConfig(Section, frozen=True):
+    participant: Text
+    schedule: Schedule
+    vehicle: Text | None = None
+    consent_version: Text | None = None
+    revision: Annotated[int, Meta(ge=0)] = 0  # Of the schedule. The fleet may send a higher one.
+
+
+class PrivacyConfig(Section, frozen=True):
+    zones: Annotated[tuple[PrivateZone, ...], Meta(max_length=MAX_PRIVATE_ZONES)] = ()
+
+
 class ModelConfig(Section, frozen=True):
     dir: Text | None = None
 
@@ -147,6 +171,8 @@ class Config(Settings, frozen=True):
     unit: UnitConfig = UnitConfig()
     log: LogConfig = LogConfig()
     upload: UploadConfig | None = None
+    trial: TrialConfig | None = None
+    privacy: PrivacyConfig = PrivacyConfig()
     model: ModelConfig = ModelConfig()
     outputs: OutputsConfig = OutputsConfig()
 
@@ -161,6 +187,10 @@ class Config(Settings, frozen=True):
             for key in ("mute_pin", "wrong_pin"):
                 if getattr(self.buttons, key) in taken:
                     raise ValueError(f"buttons.{key} is also the ignition's or an output's pin")
+
+    def for_the_record(self) -> "Config":
+        """What may leave the unit: a private zone's centre is the very place that it hides."""
+        return msgspec.structs.replace(self, privacy=PrivacyConfig())
 
     def sensors(self) -> tuple[Source, ...]:
         fitted: list[Source] = ["obd"] if self.obd else []
@@ -201,8 +231,9 @@ def _explain(problem: str) -> str:
     keys = location.rstrip("`").split(".") if location else []
     expected: Any = Config
     for key in keys:
-        expected = next(f.type for f in msgspec.structs.fields(expected) if f.name == key)
-        if type(None) in get_args(expected):
+        name, is_item, _ = key.partition("[")
+        expected = get_type_hints(expected)[name]
+        if is_item or type(None) in get_args(expected):
             expected = get_args(expected)[0]
     if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", message):
         known = expected.__struct_fields__

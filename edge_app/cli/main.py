@@ -9,7 +9,10 @@ import click
 from edge_app.errors import SafeGapError
 
 # Each is defined in the module of its name, beside this one.
-UNIT_COMMANDS = ("demo", "run", "status", "upload", "sim", "replay", "bench")
+UNIT_COMMANDS = (
+    *("demo", "run", "sim", "replay", "bench"),
+    *("install", "calibrate", "doctor", "handover", "status", "upload", "deinstall", "silence"),
+)
 DESK_COMMANDS_GROUP = "safegap.commands"
 
 

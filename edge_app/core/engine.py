@@ -3,12 +3,13 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
+from msgspec.structs import replace
+
 from edge_app.core import samples as s
 from edge_app.core.alerts.alerter import Alerter
 from edge_app.core.alerts.envelope import EnvelopeWatch
 from edge_app.core.alerts.kinematics import headway_forecast_s
 from edge_app.core.alerts.threat import Threat
-from edge_app.core.calibration import Calibration
 from edge_app.core.checks.health import SensorHealth
 from edge_app.core.checks.intake import Intake
 from edge_app.core.labels import RowLabeller, SegmentLabeller, ZoneLabeller
@@ -30,6 +31,7 @@ class Engine:
         self._settings = settings
         self.start_ns = self._now_ns = self._second_ends_ns = start.t_ns
         self.calibration = start.calibration
+        self.phase = start.phase
         self._outputs: list[Output] = []
         self.readings = Readings(settings.rules, "steering_imu" in start.sensors)
         self.health = SensorHealth(start.sensors, self._outputs)
@@ -39,7 +41,7 @@ class Engine:
         self._segments = SegmentLabeller(settings.rules.segment_s)
         self._observer = classify and Observer(start.t_ns, settings.rules.segment_s, classify)
         self._zones = ZoneLabeller(settings)
-        self._alerter = Alerter(start.t_ns, settings, self.readings, self._outputs)
+        self._alerter = Alerter(start, settings, self.readings, self._outputs)
         self._envelope = EnvelopeWatch(self.readings, self._outputs)
         self._buttons_problem: str | None = None
         self._totals = Totals()
@@ -72,6 +74,10 @@ class Engine:
     @property
     def muted(self) -> bool:
         return self._alerter.muted
+
+    @property
+    def private(self) -> bool:
+        return self._alerter.private
 
     @property
     def threat(self) -> Threat | None:
@@ -108,6 +114,7 @@ class Engine:
         return outputs
 
     def _on_gap(self, newest: s.Gap) -> None:
+        newest = self._intake.from_bumper(newest)
         t_ns = self._now_ns
         speed_kmh = self.readings.speed_kmh(t_ns)
         accepted = self._intake.gap(newest, speed_kmh)
@@ -145,7 +152,7 @@ class Engine:
             self.health.advise(burst.source, self._motion.advice.get(burst.source))
 
     def _on_press(self, press: s.Press) -> None:
-        self._alerter.press(self._now_ns, press.button)
+        self._alerter.press(self._now_ns, press)
         self._review(self._now_ns)
 
     def _on_buttons(self, buttons: s.Buttons) -> None:
@@ -205,7 +212,11 @@ class Engine:
         return probability
 
     def _report_calibration(self, t_ns: int) -> None:
-        calibration = Calibration(self._motion.mounting, round(self._intake.lidar_empty_km, 1))
+        calibration = replace(
+            self.calibration,
+            mounting=self._motion.mounting,
+            lidar_empty_km=round(self._intake.lidar_empty_km, 1),
+        )
         if calibration != self.calibration:
             self.calibration = calibration
             self._outputs.append(Calibrated(t_ns, calibration))

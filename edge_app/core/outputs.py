@@ -13,8 +13,8 @@ AlertKind: TypeAlias = Literal[
 ]
 # "neutral": the sensors work, but cannot vouch for the road. "blind": they do not work.
 RoadLight: TypeAlias = Literal["green", "amber", "red", "neutral", "blind"]
-Acknowledgement: TypeAlias = Literal["muted", "unmuted", "marked"]
-Light: TypeAlias = RoadLight | AlertKind | Acknowledgement
+Acknowledgement: TypeAlias = Literal["muted", "unmuted", "marked", "private"]
+Light: TypeAlias = RoadLight | AlertKind | Acknowledgement | Literal["dark"]
 # Where the headway chime has two stages, the first has a gentler sound.
 Sound: TypeAlias = AlertKind | Literal["headway_first"]
 
@@ -82,6 +82,7 @@ class Alert(Record, frozen=True):
     kind: AlertKind
     sounded: bool
     reason: str
+    silenced: bool = False  # It would have sounded, but for a trial's baseline.
 
 
 class AlertEnd(Record, frozen=True):
@@ -97,6 +98,10 @@ class MarkedWrong(Record, frozen=True):
 
 class Muted(Record, frozen=True):
     on: bool
+
+
+class Private(Record, frozen=True):
+    """The driver wants no record of this trip."""
 
 
 class Night(Record, frozen=True):
@@ -146,6 +151,7 @@ class Summary(Record, frozen=True):
     valid_share: dict[str, float]
     lost_frames: dict[str, int]
     alerts_marked_wrong: dict[str, int] = field(default_factory=dict)
+    alerts_silenced: dict[str, int] = field(default_factory=dict)  # Of those held back.
     envelope_kmh: int | None = None  # The one that held longest.
     envelope_share: dict[str, float] = field(default_factory=dict)  # Of the rows, by its km/h.
     # Of the rows on the move, those slow enough that a stopped car would have had its warning.
@@ -163,6 +169,7 @@ Output: TypeAlias = (
     | AlertEnd
     | MarkedWrong
     | Muted
+    | Private
     | Night
     | Envelope
     | Display

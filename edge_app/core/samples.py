@@ -35,6 +35,7 @@ SignalName: TypeAlias = Literal[
     "speed_limit_kmh",
 ]
 Button: TypeAlias = Literal["mute", "wrong"]
+TrialPhase: TypeAlias = Literal["baseline", "warnings", "feedback", "gamification"]  # In order.
 
 DEFAULT_TTL_NS = 500 * MILLISECOND_NS
 LIDAR_REACH_M = 40.0
@@ -52,6 +53,7 @@ class Start(Record, frozen=True):
 
     sensors: tuple[Source, ...] = ()
     calibration: Calibration = Calibration()
+    phase: TrialPhase | None = None  # None: no trial, so the warnings are on.
 
 
 class Tick(Record, frozen=True):
@@ -195,9 +197,10 @@ class Battery(Record, frozen=True):
 
 
 class Press(Record, frozen=True):
-    """The driver has pressed a button briefly, and let it go."""
+    """The driver has pressed a button, briefly or for some seconds, and let it go."""
 
     button: Button
+    long: bool = False
 
 
 class Buttons(Record, frozen=True):

@@ -19,6 +19,7 @@ class Totals:
         self._valid_rows: Counter[str] = Counter()
         self._lost_frames: Counter[str] = Counter()
         self._alerts: dict[bool, Counter[str]] = {True: Counter(), False: Counter()}
+        self._silenced: Counter[str] = Counter()
         self._marked_wrong: Counter[str] = Counter()
         self._envelope_rows: Counter[int | None] = Counter()
         self._moving_rows = self._rows_within_envelope = 0
@@ -52,6 +53,8 @@ class Totals:
         for output in outputs:
             if isinstance(output, Alert):
                 self._alerts[output.sounded][output.kind] += 1
+                if output.silenced:
+                    self._silenced[output.kind] += 1
             elif isinstance(output, MarkedWrong):
                 self._marked_wrong[output.kind] += 1
 
@@ -69,6 +72,7 @@ class Totals:
             valid_share={name: round(n / self._rows, 4) for name, n in self._valid_rows.items()},
             lost_frames=dict(self._lost_frames),
             alerts_marked_wrong=dict(self._marked_wrong),
+            alerts_silenced=dict(self._silenced),
             envelope_kmh=envelopes[0][0] if envelopes else None,
             envelope_share={
                 "unknown" if kmh is None else str(kmh): round(n / self._rows, 4)

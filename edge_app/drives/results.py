@@ -56,7 +56,7 @@ def render(outputs: Sequence[Output], start_ns: int, summary: Mapping[str, Any])
         columns += [field for field in kind.__struct_fields__ if field not in (*columns, "t_ns")]
         records = (output for output in outputs if type(output) is kind)
         files[name] = _csv(columns, ([getattr(r, c) for c in columns] for r in records))
-    alert_columns = [*PROMISED_COLUMNS[ALERTS].split(","), "marked_wrong"]
+    alert_columns = [*PROMISED_COLUMNS[ALERTS].split(","), "marked_wrong", "silenced"]
     files[ALERTS] = _csv(alert_columns, _alerts(outputs, start_ns))
     files[EVENTS] = _csv(PROMISED_COLUMNS[EVENTS].split(","), _events(outputs, start_ns))
     versioned = {"format": FORMAT, "format_version": FORMAT_VERSION, **summary}
@@ -109,7 +109,8 @@ def _alerts(outputs: Sequence[Output], start_ns: int) -> list[list[object]]:
         if isinstance(output, Alert):
             time_s = (output.t_ns - start_ns) / SECOND_NS
             is_marked = (output.kind, output.t_ns) in marked
-            alerts.append([time_s, None, output.kind, output.sounded, output.reason, is_marked])
+            what = output.kind, output.sounded, output.reason
+            alerts.append([time_s, None, *what, is_marked, output.silenced])
             under_way[output.kind] = alerts[-1]
         elif isinstance(output, AlertEnd) and output.kind in under_way:
             under_way.pop(output.kind)[1] = (output.t_ns - start_ns) / SECOND_NS

@@ -29,7 +29,7 @@ def boot_id() -> str | None:
 
 
 def make_header(t_ns: int, config: Config, model_sha256: str | None) -> Header:
-    as_json = msgspec.json.encode(config).decode()
+    as_json = msgspec.json.encode(config.for_the_record()).decode()
     return Header(t_ns, FORMAT_VERSION, version("safegap"), as_json, model_sha256, boot_id())
 
 

@@ -12,33 +12,38 @@ from edge_app.core.units import MILLISECOND_NS, SECOND_NS
 BUTTONS: tuple[Button, ...] = get_args(Button)
 PERIOD_S = 0.02
 SETTLED_NS = 30 * MILLISECOND_NS  # Longer than a contact bounces or a spike on the wire lasts.
-LONG_PRESS_NS = 1500 * MILLISECOND_NS  # From here on a press is kept free for other uses.
+SHORT_PRESS_NS = 1500 * MILLISECOND_NS
+LONG_PRESS_NS = 2 * SECOND_NS  # Apart from a slow short one, since it deletes the trip.
 STUCK_NS = 10 * SECOND_NS
 ALIVE_PERIOD_NS = 500 * MILLISECOND_NS
 REPORT_PERIOD_NS = 5 * SECOND_NS  # Repeated, since each trip's log must say it anew.
 
-# Gives the buttons that have just been pressed, and those that are stuck.
-Poll: TypeAlias = Callable[[int], tuple[list[Button], tuple[Button, ...]]]
+# Gives the presses just made, and the buttons that are stuck.
+Poll: TypeAlias = Callable[[int], tuple[list[Press], tuple[Button, ...]]]
 
 
 class Debouncer:
     """A press counts when it ends, so a button that stays down does nothing."""
 
-    def __init__(self, t_ns: int, is_down: bool) -> None:
+    def __init__(self, button: Button, t_ns: int, is_down: bool) -> None:
+        self._button = button
         self._level = self._is_down = is_down
         self._changed_ns = self._down_ns = t_ns
-        self._saw_it_go_down = False
+        self._may_count = False  # Not for a button that was down from the start.
 
-    def was_pressed(self, t_ns: int, level: bool) -> bool:
+    def press(self, t_ns: int, level: bool) -> Press | None:
         if level != self._level:
             self._level, self._changed_ns = level, t_ns
         if level == self._is_down or t_ns - self._changed_ns < SETTLED_NS:
-            return False
+            return None
         self._is_down = level
         if level:
-            self._down_ns, self._saw_it_go_down = self._changed_ns, True
-            return False
-        return self._saw_it_go_down and self._changed_ns - self._down_ns < LONG_PRESS_NS
+            self._down_ns, self._may_count = self._changed_ns, True
+            return None
+        held_ns = self._changed_ns - self._down_ns
+        is_long = LONG_PRESS_NS <= held_ns < STUCK_NS
+        counts = self._may_count and (is_long or held_ns < SHORT_PRESS_NS)
+        return Press(t_ns, self._button, is_long) if counts else None
 
     def is_stuck(self, t_ns: int) -> bool:
         return self._is_down and t_ns - self._down_ns >= STUCK_NS
@@ -50,8 +55,8 @@ def read(config: ButtonsConfig) -> Iterator[list[Sample]]:
     spoke_ns = 0
     while True:
         t_ns = time.monotonic_ns()
-        pressed, stuck = poll(t_ns)
-        samples: list[Sample] = [Press(t_ns, button) for button in pressed]
+        presses, stuck = poll(t_ns)
+        samples: list[Sample] = [*presses]
         if report is None or stuck != report.stuck or t_ns - report.t_ns >= REPORT_PERIOD_NS:
             report = Buttons(t_ns, stuck)
             samples.append(report)
@@ -63,14 +68,15 @@ def read(config: ButtonsConfig) -> Iterator[list[Sample]]:
 
 def _folder_poll(folder: Path) -> Poll:
     folder.mkdir(parents=True, exist_ok=True)
-    paths = {button: folder / button for button in BUTTONS}
+    meanings: dict[Path, tuple[Button, bool]] = {folder / b: (b, False) for b in BUTTONS}
+    meanings[folder / "private"] = ("mute", True)
 
-    def poll(_: int) -> tuple[list[Button], tuple[Button, ...]]:
+    def poll(t_ns: int) -> tuple[list[Press], tuple[Button, ...]]:
         # Only an empty file is a press, so that a wrong folder costs nobody a document.
-        pressed = [b for b, path in paths.items() if path.is_file() and not path.stat().st_size]
-        for button in pressed:
-            paths[button].unlink()
-        return pressed, ()
+        found = [path for path in meanings if path.is_file() and not path.stat().st_size]
+        for path in found:
+            path.unlink()
+        return [Press(t_ns, *meanings[path]) for path in found], ()
 
     poll(0)  # Presses from before the unit started are void.
     return poll
@@ -83,11 +89,11 @@ def _pin_poll(config: ButtonsConfig) -> Poll:
     GPIO.setmode(GPIO.BCM)
     GPIO.setup(list(pins.values()), GPIO.IN, pull_up_down=GPIO.PUD_UP)
     started_ns = time.monotonic_ns()
-    buttons = {name: Debouncer(started_ns, not GPIO.input(pin)) for name, pin in pins.items()}
+    buttons = {b: Debouncer(b, started_ns, not GPIO.input(pin)) for b, pin in pins.items()}
 
     # Polled, because RPi.GPIO's edge detection fails on kernels from 6.6.
-    def poll(t_ns: int) -> tuple[list[Button], tuple[Button, ...]]:
-        pressed = [b for b in BUTTONS if buttons[b].was_pressed(t_ns, not GPIO.input(pins[b]))]
-        return pressed, tuple(b for b in BUTTONS if buttons[b].is_stuck(t_ns))
+    def poll(t_ns: int) -> tuple[list[Press], tuple[Button, ...]]:
+        presses = (buttons[b].press(t_ns, not GPIO.input(pins[b])) for b in BUTTONS)
+        return list(filter(None, presses)), tuple(b for b in BUTTONS if buttons[b].is_stuck(t_ns))
 
     return poll

@@ -8,11 +8,11 @@ from operator import xor
 from pathlib import Path
 from random import Random
 
+from edge_app.core.geometry import Place, bearing_deg, moved, offset_m
 from edge_app.core.units import KMH_PER_MPS
 from edge_app.sensors.nmea_fields import KMH_PER_KNOT
 from edge_app.sim.serial_line import SerialLine
 from edge_app.sim.stage import Stage
-from edge_app.speed_map.geometry import Place, bearing_deg, moved, offset_m
 
 PERIOD_S = 1.0
 SPEED_NOISE_KMH = 0.15
@@ -30,6 +30,7 @@ class GpsEmulator:
         self._place = self._recorded_place() or START
         self._heading_deg = 90.0
         self._last_s = 0.0
+        self.sees_sky = True
         stage.every(PERIOD_S, lambda: self.report())  # Bound late, so a fault can replace it.
 
     def close(self) -> None:
@@ -38,7 +39,8 @@ class GpsEmulator:
     def report(self) -> None:
         # The receiver's clock runs while the drive stands still, or it would look frozen.
         time_s = time.monotonic() - self._switched_on_s
-        self.line.write(self.sentences(time_s, self._stage.world.speed_kmh(self._stage.time_s)))
+        speed_kmh = self._stage.world.speed_kmh(self._stage.time_s) if self.sees_sky else None
+        self.line.write(self.sentences(time_s, speed_kmh))
 
     def sentences(self, time_s: float, speed_kmh: float | None) -> bytes:
         """What it sends `time_s` after being switched on. With no speed, it has no fix."""

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 from math import hypot
 from pathlib import Path
 
+from edge_app.core.geometry import Place, bearing_deg, offset_m
 from edge_app.core.samples import Note, Position, Sample, Speed, SpeedLimit
 from edge_app.core.units import MILLISECOND_NS, SECOND_NS
-from edge_app.speed_map.geometry import Place, bearing_deg, offset_m
 from edge_app.speed_map.matcher import LONGEST_STEP_M, Matcher
 from edge_app.speed_map.roads import MapError, RoadMap
 from edge_app.speed_map.tiles import COUNTS_PER_KMH, UNKNOWN, UNLIMITED

@@ -10,7 +10,7 @@ from heapq import heappop, heappush
 from math import cos, hypot, inf, radians
 from typing import NamedTuple
 
-from edge_app.speed_map.geometry import METRES_PER_DEGREE, Place, offset_m
+from edge_app.core.geometry import METRES_PER_DEGREE, Place, offset_m
 from edge_app.speed_map.roads import Edge, Node, RoadMap
 from edge_app.speed_map.tiles import REACH_M, UNITS_PER_DEGREE, UNKNOWN
 

@@ -8,8 +8,8 @@ from math import hypot
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
+from edge_app.core.geometry import Place, bearing_deg, offset_m
 from edge_app.errors import SafeGapError
-from edge_app.speed_map.geometry import Place, bearing_deg, offset_m
 from edge_app.speed_map.tiles import (
     FORMAT,
     FORMAT_VERSION,

@@ -8,7 +8,7 @@ within REACH_M of it, so one row answers a look-up. Pieces that share an end poi
 import struct
 from math import ceil, cos, floor, radians
 
-from edge_app.speed_map.geometry import METRES_PER_DEGREE
+from edge_app.core.geometry import METRES_PER_DEGREE
 
 FORMAT = "safegap-map"
 FORMAT_VERSION = 1

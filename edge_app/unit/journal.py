@@ -21,10 +21,11 @@ from edge_app.core.outputs import (
     Night,
     Output,
     PowerState,
+    Private,
     Sound,
     Summary,
 )
-from edge_app.core.samples import Record
+from edge_app.core.samples import Record, TrialPhase
 from edge_app.core.units import SECOND_NS
 from edge_app.core.zones import intervention_level, time_headway_s
 from edge_app.unit.background_writer import BackgroundWriter
@@ -50,6 +51,8 @@ class Snapshot(Record, frozen=True):
     muted: bool
     envelope_kmh: int | None
     envelope_reason: str
+    phase: TrialPhase | None = None
+    private: bool = False
 
 
 Event: TypeAlias = Output | Snapshot | LogState
@@ -78,6 +81,8 @@ def take_snapshot(engine: Engine, config: Config, pins: dict[PinName, bool], t_n
         engine.muted,
         envelope.closing_kmh if envelope else None,
         envelope.reason if envelope else NOT_HEARD_YET,
+        engine.phase,
+        engine.private,
     )
 
 
@@ -115,6 +120,8 @@ def describe(event: Event) -> str | None:
         return f"protects {describe_envelope(event.closing_kmh)}: {event.reason}"
     if isinstance(event, Muted):
         return f"the driver {'muted' if event.on else 'unmuted'} the chimes"
+    if isinstance(event, Private):
+        return "the driver made this trip private"
     if isinstance(event, MarkedWrong):
         return f"the driver marked the last {event.kind} alert as wrong"
     if isinstance(event, Night):
@@ -132,7 +139,9 @@ def describe(event: Event) -> str | None:
 
 
 class Journal:
-    def __init__(self, as_json: bool) -> None:
+    def __init__(self, as_json: bool, faults_only: bool) -> None:
+        """`faults_only` is for the system's journal, which would outlive a private trip."""
+        self._faults_only = faults_only
         self.as_json = as_json
         self._start_ns = time.monotonic_ns()
         self._stdout = BackgroundWriter(sys.stdout.fileno())
@@ -141,6 +150,8 @@ class Journal:
         for event in events:
             if self.as_json:
                 self._stdout.write_line(msgspec.json.encode(event).decode())
+            elif self._faults_only and not isinstance(event, Health | LogState):
+                continue
             elif line := describe(event):
                 self._stdout.write_line(
                     f"{(event.t_ns - self._start_ns) / SECOND_NS:7.1f} s  {line}"

@@ -11,11 +11,14 @@ from edge_app.drives.trip_log_writer import TripWriter, boot_id, make_header
 from edge_app.errors import SafeGapError
 from edge_app.unit.durable import sync_path
 from edge_app.unit.recovery import carry_on, open_alone, survey
+from edge_app.unit.trip_digest import TripDigest
 from edge_app.unit.trip_store import (
     changing_ledger,
     is_sealed,
     note_ending,
     numbered_trips,
+    record_removals,
+    remove_trip,
     trip_name,
     trips_dir,
 )
@@ -40,7 +43,9 @@ class OpenTrip:
         self._not_written_on_disk = 0
         self._last_ns = start.t_ns
         self._summary: Summary | None = None
+        self._digest = TripDigest(phase=start.phase)
         self.ending: Ending | None = None
+        self.private = False
 
     def adopt(self) -> None:
         """Takes the trip over from a recorder that died, if its file is fit to go on with."""
@@ -55,14 +60,17 @@ class OpenTrip:
                     file.close()
                     return
                 self._file, self._opening = (path, carry_on(file, found)), []
-                self._next_index = found.records
+                self._next_index, self._digest = found.records, found.digest
                 self.not_written = self._not_written_on_disk = found.not_written
 
     def add(self, index: int, records: list[Logged]) -> None:
         """`index` is the first record's place in the trip, so a jump shows how many were lost."""
+        if self.private:
+            return
         self.not_written += max(0, index - self._next_index)
         self._next_index = index + len(records)
         for record in records:
+            self._digest.add(record)
             if isinstance(record, Summary):
                 self._summary = record
                 self._closing.append(record)
@@ -72,6 +80,7 @@ class OpenTrip:
             self._last_ns = max(self._last_ns, records[-1].t_ns)
 
     def remark(self, remark: Remark) -> None:
+        self._digest.add(remark)
         self._remarks.append(remark)
 
     def end(self, how: Ending) -> None:
@@ -81,6 +90,9 @@ class OpenTrip:
     def sync(self) -> None:
         """Seals a trip that has ended. After an OSError it may be called again."""
         waiting, remarks, self._waiting, self._remarks = self._waiting, self._remarks, [], []
+        if self.private:
+            self._erase()
+            return
         try:
             self._file = path, writer = self._file or self._create()
             writer.write(*self._opening)
@@ -95,7 +107,16 @@ class OpenTrip:
         if self.ending:
             writer.seal()
             with suppress(OSError):  # The log itself says the same.
-                note_ending(path, self.ending, self._summary, self.not_written)
+                note_ending(path, self.ending, self._summary, self.not_written, self._digest)
+
+    def _erase(self) -> None:
+        if self._file:
+            path, writer = self._file
+            remove_trip(path, "private")  # Never sealed, so the uploader never saw it.
+            self._file = None
+            writer.close()
+            with suppress(OSError):  # The housekeeper tries again.
+                record_removals(self._log_dir)
 
     def _create(self) -> tuple[Path, TripWriter]:
         folder = trips_dir(self._log_dir)

@@ -1,5 +1,7 @@
 """A unit's status in words: as a panel, as a page of plain lines, or in one line."""
 
+from collections.abc import Sequence
+
 from rich.console import RenderableType
 from rich.panel import Panel
 from rich.table import Table
@@ -23,13 +25,15 @@ LIGHT_MEANINGS: dict[Light, str] = {
     "muted": "chimes muted",
     "unmuted": "chimes back on",
     "marked": "alert marked wrong",
+    "private": "trip made private",
+    "dark": "dark for the baseline",
 }
 
 
-def panel(status: Status) -> RenderableType:
+def panel(status: Status, more: Sequence[tuple[str, Text]] = ()) -> RenderableType:
     grid = Table.grid(padding=(0, 2))
     grid.add_column(style="cyan", no_wrap=True)
-    for name, value in _facts(status, with_leds=True):
+    for name, value in [*_facts(status, with_leds=True), *more]:
         grid.add_row(name, value)
     for _ in range(1 + ALERTS_KEPT - len(status.alerts)):
         grid.add_row()
@@ -39,8 +43,12 @@ def panel(status: Status) -> RenderableType:
     return Panel(grid, title=title, title_align="left", width=WIDTH)
 
 
-def page(status: Status) -> str:
-    facts = [*_facts(status, with_leds=False), *((_age(a), _alert(a)) for a in status.alerts)]
+def page(status: Status, more: Sequence[tuple[str, Text]] = ()) -> str:
+    alerts = ((_age(alert), _alert(alert)) for alert in status.alerts)
+    return plain_lines([*_facts(status, with_leds=False), *more, *alerts])
+
+
+def plain_lines(facts: Sequence[tuple[str, Text]]) -> str:
     return "\n".join(
         f"{name:<10} {line}" for name, value in facts for line in value.plain.splitlines()
     )
@@ -69,6 +77,8 @@ def _facts(status: Status, with_leds: bool) -> list[tuple[str, Text]]:
         ("LEDs", _lights(now, with_leds)),
         ("Buzzer", _buzzer(now)),
         ("Sensors", _sensors(status.sensors)),
+        *([("Phase", Text(now.phase))] if now.phase else []),
+        *([("Private", Text("this trip is not logged", "yellow"))] if now.private else []),
         *_log_trouble(status),
     ]
 

@@ -104,7 +104,7 @@ class TracePins:
 
     def __init__(self, path: str) -> None:
         Path(path).parent.mkdir(parents=True, exist_ok=True)
-        self._fd = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o644)
+        self._fd = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o644)
         self._writer = BackgroundWriter(self._fd)
 
     def write(self, name: PinName, level: bool) -> None:

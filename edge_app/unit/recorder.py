@@ -44,7 +44,7 @@ class Recorder:
         self._log_dir = Path(config.log.dir).expanduser()
         self._model_sha256 = model_sha256
         self._report = report
-        self._housekeeper = Housekeeper(config.log)
+        self._housekeeper = Housekeeper(config)
         self._trip: OpenTrip | None = None
         self._unsealed: deque[OpenTrip] = deque(maxlen=MAX_UNSEALED_TRIPS)
         self._ending: Ending = "stopped"
@@ -64,7 +64,8 @@ class Recorder:
             self._add(self._trip, batch)
         if batch.t_ns >= self._sync_due_ns:
             self._sync_due_ns = batch.t_ns + SYNC_PERIOD_NS
-            self._housekeeper.tend(at_once=not self._sync())
+            has_ended = bool(self._unsealed)  # So the next trip's phase is fresh.
+            self._housekeeper.tend(at_once=not self._sync() or has_ended)
         # Asked for from here, so that the power never goes before the trip is sealed.
         if (batch.switch_off and self._trip is None) != self._asked_off:
             self._asked_off = not self._asked_off
@@ -76,13 +77,15 @@ class Recorder:
         self._housekeeper.close()
 
     def _add(self, trip: OpenTrip, batch: Batch) -> None:
+        if batch.private and not trip.private:
+            trip.private, self._sync_due_ns = True, 0
         trip.add(batch.index, batch.records)
         if batch.t_ns >= self._clock_due_ns and (offset_ns := system_utc_offset_ns()):
             self._clock_due_ns = batch.t_ns + CLOCK_PERIOD_NS
             trip.remark(SystemClock(batch.t_ns, batch.t_ns + offset_ns))
         for record in batch.records:
             if isinstance(record, Clock):
-                self._housekeeper.gps_offset_ns = record.utc_ns - record.t_ns
+                self._housekeeper.add_gps_time(record)
             elif isinstance(record, Calibrated):
                 self._calibration = record.calibration
             elif isinstance(record, PowerState):
@@ -97,7 +100,7 @@ class Recorder:
             self._trip, self._sync_due_ns = None, 0
 
     def _sync(self) -> bool:
-        problem = None
+        problem, phase = None, self._housekeeper.next_phase
         for trip in [*self._unsealed, *filter(None, [self._trip])]:
             try:
                 trip.sync()
@@ -105,9 +108,10 @@ class Recorder:
                     self._unsealed.remove(trip)
             except OSError as error:
                 problem = f"{self._log_dir}: {error.strerror}"
-            self._report(Report(trip.start.t_ns, trip.not_written, problem))
+            self._report(Report(trip.start.t_ns, trip.not_written, problem, phase))
         if not self._trip and not self._unsealed:
-            self._report(Report(0, 0, None))  # A recorder that starts between trips is well too.
+            # A recorder that starts between trips is well too.
+            self._report(Report(0, 0, None, phase))
         if self._calibration:
             with suppress(OSError):  # Tried again at the next sync.
                 save_calibration(self._log_dir, self._calibration)

@@ -10,8 +10,8 @@ from contextlib import suppress
 import msgspec
 
 from edge_app.config import Config
-from edge_app.core.outputs import PowerState, Summary
-from edge_app.core.samples import Record, Start
+from edge_app.core.outputs import PowerState, Private, Summary
+from edge_app.core.samples import Record, Start, TrialPhase
 from edge_app.core.units import SECOND_NS
 from edge_app.unit.processes import start_child
 from edge_app.unit.recorder_messages import Batch, LogState, Report
@@ -24,7 +24,10 @@ COUNT_PERIOD_NS = 10 * SECOND_NS
 
 
 class RecorderLink:
-    def __init__(self, config: Config, model_sha256: str | None) -> None:
+    def __init__(
+        self, config: Config, model_sha256: str | None, phase: TrialPhase | None = None
+    ) -> None:
+        self.next_phase = phase  # The recorder keeps it up to date, as that needs the disk.
         # Both ends stay open here, so what a dead recorder left unread waits for the next one.
         self._child_end, self._pipe = os.pipe()
         os.set_blocking(self._pipe, False)
@@ -32,7 +35,7 @@ class RecorderLink:
         self._backlog = bytearray()
         self._start: Start | None = None
         self._index = 0
-        self._switch_off = False
+        self._switch_off = self._private = False
         self._emptied_ns = time.monotonic_ns()
         self._dropped: dict[int, int] = {}  # Here, by the start time of their trip.
         self._reported: dict[int, int] = {}  # By the recorder, which counts those too, but later.
@@ -50,11 +53,13 @@ class RecorderLink:
         for n, record in enumerate(records):
             if type(record) is Start:
                 self._start, self._index, first = record, 0, n
+            elif type(record) is Private:
+                self._private = True
             elif type(record) is PowerState:
                 self._switch_off = record.switch_off
             elif type(record) is Summary:
                 self._queue(now_ns, records[first : n + 1], may_drop=False)
-                self._start, first = None, n + 1
+                self._start, self._private, first = None, False, n + 1
         self._queue(now_ns, records[first:] if self._start else [], may_drop=True)
         records.clear()
         self._send()
@@ -95,7 +100,7 @@ class RecorderLink:
     def _queue(self, now_ns: int, records: list[Record], *, may_drop: bool) -> None:
         start = self._start
         if len(self._backlog) < MAX_BACKLOG_BYTES or not may_drop:
-            batch = Batch(now_ns, start, self._index, self._switch_off, records)  # type: ignore[arg-type]
+            batch = Batch(now_ns, start, self._index, self._switch_off, records, self._private)  # type: ignore[arg-type]
             self._backlog += self._encode(batch) + b"\n"
         elif start:
             self._dropped[start.t_ns] = self._dropped.get(start.t_ns, 0) + len(records)
@@ -127,6 +132,7 @@ class RecorderLink:
             for line in child.stdout or ():
                 report = msgspec.json.decode(line, type=Report)
                 self._problem = report.problem
+                self.next_phase = report.next_phase or self.next_phase
                 if report.not_written:
                     self._reported[report.start_ns] = report.not_written
         return child.returncode

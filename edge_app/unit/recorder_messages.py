@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from edge_app.core.samples import Record, Start
+from edge_app.core.samples import Record, Start, TrialPhase
 from edge_app.drives.trip_log_records import Logged
 
 
@@ -14,12 +14,14 @@ class Batch(Struct):
     index: int  # The first record's place in that trip.
     switch_off: bool
     records: list[Logged]
+    private: bool = False
 
 
 class Report(Struct, frozen=True):
     start_ns: int  # Names the trip.
     not_written: int
     problem: str | None
+    next_phase: TrialPhase | None = None  # None: no news.
 
 
 class LogState(Record, frozen=True):

@@ -3,7 +3,7 @@
 import fcntl
 import os
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO
 
@@ -16,6 +16,7 @@ from edge_app.drives.trip_log_chunks import SEAL, serialise, whole_chunks
 from edge_app.drives.trip_log_records import End, Header, NotWritten, SystemClock
 from edge_app.drives.trip_log_writer import TripWriter, boot_id
 from edge_app.unit.durable import sync_path
+from edge_app.unit.trip_digest import TripDigest
 from edge_app.unit.trip_store import is_sealed, note_ending
 
 
@@ -31,6 +32,7 @@ class Survey:
     last_channel: int = 0
     end_offset: int = 0
     unreadable: bytes = b""
+    digest: TripDigest = field(default_factory=TripDigest)
 
 
 def open_alone(trip: Path, mode: str = "r+b") -> BinaryIO:
@@ -61,6 +63,8 @@ def survey(trip: Path, file: BinaryIO) -> Survey:
 
 
 def _add(found: Survey, message: object) -> None:
+    for record in message if isinstance(message, list) else [message]:
+        found.digest.add(record)
     if isinstance(message, list):
         found.records += len(message)
     elif isinstance(message, NotWritten):
@@ -97,7 +101,7 @@ def recover(trip: Path) -> None:
             if not found.end:
                 writer.write(end)
             writer.seal()
-    note_ending(trip, how, found.summary, found.not_written)
+    note_ending(trip, how, found.summary, found.not_written, found.digest)
 
 
 def _seal_a_copy(trip: Path, file: BinaryIO, found: Survey, end: End) -> None:

@@ -1,17 +1,16 @@
 """Deletes trips: those with a receipt in good time, and an unsent one only to keep logging."""
 
-import os
 import shutil
 from hashlib import file_digest
 from pathlib import Path
 
 import msgspec
 
-from edge_app.unit.durable import replace_file, sync_path
+from edge_app.unit.durable import replace_file
 from edge_app.unit.trip_store import (
-    changing_ledger,
-    parse_trip_name,
     receipt_path,
+    record_removals,
+    remove_trip,
     sealed_trips,
     trips_dir,
 )
@@ -60,7 +59,7 @@ def make_room(log_dir: Path, min_free_bytes: int) -> None:
             if free_bytes(log_dir) < max(min_free_bytes, LAST_RESORT_BYTES):
                 _delete_sent(trip)
         _drop_unsent(log_dir, unsent)
-    _record_drops(log_dir)
+    record_removals(log_dir)
 
 
 def free_bytes(log_dir: Path) -> int:
@@ -89,20 +88,5 @@ def _drop_unsent(log_dir: Path, unsent: list[Path]) -> None:
     for trip, size in zip(unsent, sizes, strict=True):
         if short_bytes <= 0:
             return
-        # A full disk has no room for the ledger, so the name bears the news until it has.
-        trip.rename(trip.with_suffix(".dropped"))
+        remove_trip(trip, "dropped")
         short_bytes -= size
-
-
-def _record_drops(log_dir: Path) -> None:
-    markers = list(trips_dir(log_dir).glob("*.dropped"))
-    if not markers:
-        return
-    sync_path(trips_dir(log_dir))
-    for marker in markers:
-        os.truncate(marker, 0)
-    names = (parse_trip_name(marker.with_suffix(".mcap").name) for marker in markers)
-    with changing_ledger(log_dir) as ledger:
-        ledger.dropped_unsent = sorted({*ledger.dropped_unsent, *(n[1] for n in names if n)})
-    for marker in markers:
-        marker.unlink()

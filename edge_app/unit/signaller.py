@@ -15,6 +15,7 @@ AMBER: tuple[PinName, ...] = ("amber",)
 RED: tuple[PinName, ...] = ("red",)
 OFF: tuple[PinName, ...] = ()
 FOREVER_MS = 3_600_000
+DARK: Pattern = ((OFF, FOREVER_MS),)
 
 # A chime ends in a silence that outlasts it, so it plays once. None is over 0.5 s long.
 SOUNDS: dict[Sound | None, Pattern] = {
@@ -54,6 +55,8 @@ LIGHTS: dict[Light, Pattern] = {
     "muted": ((OFF, 100), (AMBER + RED, 800), (OFF, FOREVER_MS)),
     "unmuted": ((OFF, 150), (AMBER + RED, 130)) * 3 + ((OFF, FOREVER_MS),),
     "marked": ((OFF, 100), *((AMBER, 130), (RED, 130)) * 3, (OFF, FOREVER_MS)),
+    "private": ((OFF, 150), (AMBER + RED, 300)) * 2 + ((OFF, FOREVER_MS),),
+    "dark": DARK,
 }
 # While some sensor is out and the others carry on, the road's light stutters.
 FAULT_LIGHTS: dict[Light, Pattern] = LIGHTS | {
@@ -62,7 +65,6 @@ FAULT_LIGHTS: dict[Light, Pattern] = LIGHTS | {
     "green": ((GREEN, 2500), (OFF, 150), (GREEN, 200), (OFF, 150)),
     "neutral": ((OFF, 2600), (AMBER, 100), (OFF, 200), (AMBER, 100)),
 }
-DARK: Pattern = ((OFF, FOREVER_MS),)
 
 
 class Player:

@@ -4,7 +4,7 @@ from collections import deque
 
 from msgspec import Struct
 
-from edge_app.core.outputs import Alert, Health, MarkedWrong, PowerState, Segment, Summary
+from edge_app.core.outputs import Alert, Health, MarkedWrong, PowerState, Private, Segment, Summary
 from edge_app.unit.journal import Event, Snapshot
 from edge_app.unit.recorder_messages import LogState
 
@@ -39,6 +39,7 @@ class StatusBoard:
         self._alerts: deque[Alert] = deque(maxlen=ALERTS_KEPT)
         self._marks: deque[tuple[str, int]] = deque(maxlen=ALERTS_KEPT)
         self._log: LogState | None = None
+        self._is_private = False
         self.last_trip: Summary | None = None
 
     def add(self, event: Event) -> None:
@@ -54,10 +55,15 @@ class StatusBoard:
             self._log = event
         elif isinstance(event, PowerState):
             self._power = event.reason
+        elif isinstance(event, Private):
+            self._is_private = True
         elif isinstance(event, Summary):
             # Between trips no sensor is judged, and the last verdicts would pass for present ones.
             self.last_trip, self._cnn_probability = event, None
             self._sensors.clear()
+            if self._is_private:
+                self.last_trip, self._is_private = None, False
+                self._alerts.clear()
 
     def status(self, t_ns: int, now: Snapshot | None, log: LogState | None = None) -> Status:
         alerts = [

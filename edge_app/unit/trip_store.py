@@ -8,16 +8,18 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 from mcap.writer import MCAP0_MAGIC
 
 from edge_app.config import UNIT_ID_PATTERN
 from edge_app.core.outputs import Summary
-from edge_app.unit.durable import replace_file
+from edge_app.unit.durable import replace_file, sync_path
+from edge_app.unit.trip_digest import TripDigest
 
 LEDGER_NAME = "trips.json"
+RECENT_TRIPS_KEPT = 50
 TRIP_NAME = re.compile(rf"({UNIT_ID_PATTERN})-([0-9]{{6,12}})-([0-9a-f]{{8}})\.mcap")
 # MCAP's footer record, which is 20 bytes after its opcode and length, and the closing magic.
 FOOTER_START = b"\x02" + (20).to_bytes(8, "little")
@@ -27,10 +29,13 @@ SEAL_BYTES = len(FOOTER_START) + 20 + len(MCAP0_MAGIC)
 class Ledger(msgspec.Struct):
     last_trip_number: int = 0
     dropped_unsent: list[int] = []
+    private: list[int] = []
     records_not_written: int = 0
     last_ended_number: int = 0  # The trip that the next two are about.
     last_trip_ended: str | None = None
     last_trip_valid_share: dict[str, float] | None = None
+    recent_trips: list[TripDigest] = []
+    format_version: int = 1
 
 
 def trips_dir(log_dir: Path) -> Path:
@@ -103,10 +108,37 @@ def changing_ledger(log_dir: Path) -> Iterator[Ledger]:
         replace_file(log_dir / LEDGER_NAME, msgspec.json.encode(ledger))
 
 
-def note_ending(trip: Path, how: str, summary: Summary | None, not_written: int) -> None:
+def remove_trip(trip: Path, why: Literal["dropped", "private"]) -> None:
+    """A full disk has no room for the ledger, so the name bears the news until it has."""
+    trip.rename(trip.with_suffix(f".{why}"))
+
+
+def record_removals(log_dir: Path) -> None:
+    folder = trips_dir(log_dir)
+    markers = [*folder.glob("*.dropped"), *folder.glob("*.private")]
+    if not markers:
+        return
+    sync_path(folder)
+    for marker in markers:
+        os.truncate(marker, 0)
+    with changing_ledger(log_dir) as ledger:
+        for marker in markers:
+            numbers = ledger.private if marker.suffix == ".private" else ledger.dropped_unsent
+            if parts := parse_trip_name(marker.with_suffix(".mcap").name):
+                numbers[:] = sorted({*numbers, parts[1]})
+    for marker in markers:
+        marker.unlink()
+
+
+def note_ending(
+    trip: Path, how: str, summary: Summary | None, not_written: int, digest: TripDigest
+) -> None:
     parts = parse_trip_name(trip.name)
     with changing_ledger(trip.parent.parent) as ledger:
         ledger.records_not_written += not_written
+        digest.number = parts[1] if parts else 0
+        recent = sorted([*ledger.recent_trips, digest], key=lambda trip: trip.number)
+        ledger.recent_trips = recent[-RECENT_TRIPS_KEPT:]
         if parts and parts[1] >= ledger.last_ended_number:
             ledger.last_ended_number, ledger.last_trip_ended = parts[1], how
             ledger.last_trip_valid_share = summary.valid_share if summary else None
@@ -118,4 +150,6 @@ def read_health(log_dir: Path) -> dict[str, Any]:
         free_mb = shutil.disk_usage(log_dir).free // 1_000_000
     except OSError:
         free_mb = None
-    return msgspec.structs.asdict(load_ledger(log_dir)) | {"free_mb": free_mb}
+    health = msgspec.structs.asdict(load_ledger(log_dir))
+    recent = health.pop("recent_trips")
+    return health | {"free_mb": free_mb, "last_trip_phase": recent[-1].phase if recent else None}

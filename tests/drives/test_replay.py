@@ -91,7 +91,7 @@ def test_a_drive_with_no_whole_second_still_gets_every_header(tmp_path):
         "segments.csv": "start_s,end_s,aggressive,cnn_probability\n",
         "zones.csv": "start_s,end_s,zone,level\n",
         "forecast.csv": "time_s,headway_s,headway_in_2s\n",
-        "alerts.csv": "time_s,end_s,kind,sounded,reason,marked_wrong\n",
+        "alerts.csv": "time_s,end_s,kind,sounded,reason,marked_wrong,silenced\n",
         "events.csv": "start_s,end_s,kind,level,peak_mps2,measured_by\n",
     }
 

@@ -17,9 +17,9 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from edge_app.core.geometry import bearing_deg, moved, offset_m
 from edge_app.core.samples import Position, Speed, SpeedLimit
 from edge_app.core.units import SECOND_NS
-from edge_app.speed_map.geometry import bearing_deg, moved, offset_m
 from edge_app.speed_map.limits import MapLimits
 from edge_app.speed_map.roads import RoadMap, place_of
 from fleet_app.maps.build import build_map

@@ -2,7 +2,7 @@
 
 from xml.sax.saxutils import quoteattr
 
-from edge_app.speed_map.geometry import moved
+from edge_app.core.geometry import moved
 from fleet_app.maps.build import build_map
 
 ORIGIN = (48.125, 11.5)

@@ -9,11 +9,11 @@ import pytest
 from maps.streets import ORIGIN, build, osm_xml, road
 
 from edge_app.config import Config, MapConfig
+from edge_app.core.geometry import moved
 from edge_app.core.samples import Position, Speed, SpeedLimit, Start
 from edge_app.core.units import SECOND_NS
 from edge_app.drives.replay import replay_in_memory
 from edge_app.drives.trip_log_writer import TripWriter
-from edge_app.speed_map.geometry import moved
 from fleet_app.maps import build as building
 
 STREETS = osm_xml(

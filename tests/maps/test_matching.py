@@ -8,9 +8,9 @@ import pytest
 from maps import accuracy
 from maps.streets import ORIGIN, build, road
 
+from edge_app.core.geometry import bearing_deg, moved
 from edge_app.core.samples import Note, Position, Speed, SpeedLimit
 from edge_app.core.units import SECOND_NS
-from edge_app.speed_map.geometry import bearing_deg, moved
 from edge_app.speed_map.limits import MapLimits
 from edge_app.speed_map.roads import MapError
 from fleet_app.maps.build import build_map

@@ -44,12 +44,21 @@ def presses(samples):
         pytest.param([(100, 110), (130, 250), (270, 400), (415, 425)], 1, id="bouncing"),
         pytest.param([(100, 250), (400, 550)], 2, id="twice"),
         pytest.param([(100, 115)], 0, id="spike"),
-        pytest.param([(100, 2000)], 0, id="long"),
+        pytest.param([(100, 1800)], 0, id="neither short nor long"),
         pytest.param([(0, 500)], 0, id="down from the start"),
     ],
 )
 def test_only_a_whole_short_press_counts(read_pins, down_ms, count):
     assert presses(read_pins({5: down_ms})) == ["mute"] * count
+
+
+def test_a_button_held_for_three_seconds_is_a_long_press(read_pins):
+    samples = read_pins({5: [(100, 300)], 6: [(1000, 4000)]})
+
+    assert [(s.button, s.long) for s in samples if isinstance(s, Press)] == [
+        ("mute", False),
+        ("wrong", True),
+    ]
 
 
 def test_a_stuck_button_does_nothing_is_reported_and_leaves_the_other_working(read_pins):

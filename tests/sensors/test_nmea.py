@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 from maps.streets import build, road
 
 from edge_app.config import GpsConfig, MapConfig
+from edge_app.core.geometry import offset_m
 from edge_app.core.samples import Clock, Note, Position, Speed, SpeedLimit
 from edge_app.core.units import SECOND_NS, to_ns
 from edge_app.sensors import gps_reader
@@ -23,7 +24,6 @@ from edge_app.sensors.nmea import NmeaDecoder
 from edge_app.sim.gps import GpsEmulator
 from edge_app.sim.stage import Stage
 from edge_app.sim.world import World
-from edge_app.speed_map.geometry import offset_m
 
 GOOD = b"$GNRMC,120000.00,A,4807.500,N,01130.000,E,27.0,90.0,150326,,,A*41\r\n"
 TTL_NS = 1_500_000_000

@@ -69,7 +69,7 @@ def test_presses_and_the_night_replay_as_they_happened(tmp_path, safegap):
     safegap("replay", trip, "--out", tmp_path / "out")
     _, alert = (tmp_path / "out" / trip.stem / "alerts.csv").read_text().splitlines()
     summary = json.loads((tmp_path / "out" / trip.stem / "summary.json").read_text())
-    assert alert.endswith(",headway,1,following 0.50 s behind at 90 km/h,1")
+    assert alert.endswith(",headway,1,following 0.50 s behind at 90 km/h,1,0")
     assert summary["matches_live_run"] is True
     assert summary["envelope_kmh"] == protected_closing_kmh(80)
 

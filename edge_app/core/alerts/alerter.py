@@ -9,9 +9,9 @@ from edge_app.core.alerts.lights import SteadyLight
 from edge_app.core.alerts.night import NightWatch
 from edge_app.core.alerts.recent_road import RecentRoad
 from edge_app.core.alerts.track import Track
-from edge_app.core.outputs import Acknowledgement, Display, Light, Output, Row, Segment
+from edge_app.core.outputs import Acknowledgement, Display, Light, Output, Private, Row, Segment
 from edge_app.core.readings import Readings
-from edge_app.core.samples import Button, Gap
+from edge_app.core.samples import Gap, Press, Start
 from edge_app.core.settings import Settings
 from edge_app.core.units import SECOND_NS
 from edge_app.core.zones import time_headway_s
@@ -21,8 +21,10 @@ ACKNOWLEDGE_NS = SECOND_NS
 
 class Alerter:
     def __init__(
-        self, t_ns: int, settings: Settings, readings: Readings, outputs: list[Output]
+        self, start: Start, settings: Settings, readings: Readings, outputs: list[Output]
     ) -> None:
+        t_ns = start.t_ns
+        self._is_baseline = start.phase == "baseline"
         self._readings = readings
         self._outputs = outputs
         self.collision = CollisionWatch(settings.warnings, readings)
@@ -31,20 +33,28 @@ class Alerter:
         self._headway = HeadwayWatch(settings, self._road)
         self._speeding = SpeedingWatch(settings.warnings)
         self._aggression = AggressionWatch(settings.warnings)
-        self._arbiter = Arbiter(settings.warnings, outputs)
+        self._arbiter = Arbiter(settings.warnings, outputs, self._is_baseline)
         self._light = SteadyLight(settings)
         self.night = NightWatch(readings, outputs)
         self._acknowledgement: Acknowledgement | None = None
         self._pressed_ns = t_ns
-        self.display = Display(t_ns, "blind", None, False)
+        self.display = Display(t_ns, "dark" if self._is_baseline else "blind", None, False)
+        self.private = False
 
     @property
     def muted(self) -> bool:
         return self._arbiter.muted
 
-    def press(self, t_ns: int, button: Button) -> None:
+    def press(self, t_ns: int, press: Press) -> None:
+        if self._is_baseline and not press.long:
+            return  # There is nothing to mute or mark.
         self._pressed_ns = t_ns
-        if button == "mute":
+        if press.long:
+            self._acknowledgement = "private"
+            if not self.private:
+                self.private = True
+                self._outputs.append(Private(t_ns))
+        elif press.button == "mute":
             self._arbiter.toggle_mute(t_ns)
             self._acknowledgement = "muted" if self.muted else "unmuted"
         else:
@@ -102,12 +112,15 @@ class Alerter:
             if concern.lit and not (is_reminder and light in ("red", "blind")):
                 light = concern.kind
                 break
+        sound = self._arbiter.sound
+        if self._is_baseline:
+            light, sound, fault = "dark", None, False
         if self._acknowledgement:
             if t_ns - self._pressed_ns >= ACKNOWLEDGE_NS:
                 self._acknowledgement = None
             elif light not in URGENT:
                 light = self._acknowledgement
-        shown, sound = self.display, self._arbiter.sound
+        shown = self.display
         dim = self.night.is_night and light not in URGENT
         if (
             light != shown.light

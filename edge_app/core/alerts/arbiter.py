@@ -12,10 +12,13 @@ BRIEF_QUIET_NS = 5 * SECOND_NS
 # A driver who has just avoided a crash is not told off for the hard stop or the short gap.
 AFTER_EMERGENCY_NS = 10 * SECOND_NS
 MUTED = "the driver has muted the chimes"
+BASELINE = "the trial's baseline is silent"
 
 
 class Arbiter:
-    def __init__(self, warnings: Warnings, outputs: list[Output]) -> None:
+    def __init__(self, warnings: Warnings, outputs: list[Output], is_baseline: bool) -> None:
+        """In a baseline it decides just the same, and only its alerts say that none sounded."""
+        self._is_baseline = is_baseline
         self._chime_quiet_ns = to_ns(warnings.chime_quiet_s)
         self._outputs = outputs
         # Each episode under way, and why it was held back; None once it has sounded.
@@ -87,8 +90,10 @@ class Arbiter:
                 return
             self._outputs.append(AlertEnd(t_ns, kind))
         self._open[concern] = held_because
-        reason = f"{concern.reason}; held back: {held_because}" if held_because else concern.reason
-        alert = Alert(t_ns, kind, held_because is None, reason)
+        silenced = self._is_baseline and held_because is None
+        excuse = BASELINE if silenced else held_because
+        reason = f"{concern.reason}; held back: {excuse}" if excuse else concern.reason
+        alert = Alert(t_ns, kind, excuse is None, reason, silenced)
         self._outputs.append(alert)
         if held_because in (None, MUTED):
             self._noticed = alert

@@ -1,14 +1,14 @@
 """Signs that the car is being driven. A false one would set the unit polling a locked car."""
 
-from math import cos, dist, hypot, radians
+from math import dist, hypot
 
+from edge_app.core.geometry import offset_m
 from edge_app.core.samples import IMU_COUNTS_PER_DPS, IMU_COUNTS_PER_G, ImuBurst, Position, Speed
 from edge_app.core.units import GRAVITY_MPS2, MILLISECOND_NS
 
 # Between buildings a GPS shows some speed and wanders off, but seldom both at once.
 GPS_MOVING_KMH, GPS_MOVING_NS, GPS_MOVED_M = 10.0, 2500 * MILLISECOND_NS, 20.0
 GPS_SURE_KMH, GPS_SURE_NS = 25.0, 4500 * MILLISECOND_NS
-METRES_PER_DEGREE = 111_200
 WHEELS_MOVING_KMH, WHEELS_MOVING_NS = 1.0, 500 * MILLISECOND_NS
 # Doors, gusts and loading rock a car back and forth. Pulling away or turning pushes one way.
 PUSH_MPS2, TURN_DPS, PUSH_NS = 0.6, 4.0, 1500 * MILLISECOND_NS
@@ -23,8 +23,9 @@ class SpeedMovement:
 
     def add_position(self, here: Position) -> None:
         origin = self._origin = self._origin if self._origin and "gps" in self._since_ns else here
-        east = (here.longitude - origin.longitude) * cos(radians(here.latitude))
-        self._moved_m = METRES_PER_DEGREE * hypot(east, here.latitude - origin.latitude)
+        self._moved_m = hypot(
+            *offset_m((origin.latitude, origin.longitude), (here.latitude, here.longitude))
+        )
 
     def shows(self, speed: Speed) -> bool:
         is_gps = speed.source == "gps"

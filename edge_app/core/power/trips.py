@@ -1,13 +1,14 @@
 """Starts and ends trips by themselves: each gets an engine of its own, and a log."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from edge_app.core.calibration import Calibration
 from edge_app.core.engine import Engine
 from edge_app.core.observer import Classifier
 from edge_app.core.outputs import Output, PowerState
 from edge_app.core.power.model import PowerModel
-from edge_app.core.samples import Gap, Record, Sample, Source, Start, Tick
+from edge_app.core.private_zones import PrivateZone, PrivateZones
+from edge_app.core.samples import Gap, Position, Record, Sample, Source, Start, Tick
 from edge_app.core.settings import Power, Settings
 
 
@@ -21,7 +22,10 @@ class Trips:
         power: Power,
         classify: Classifier | None,
         records: list[Record],
+        private_zones: Iterable[PrivateZone] = (),
     ) -> None:
+        self.next_phase = start.phase  # A trip keeps the phase that it began in.
+        self._private_zones = PrivateZones(private_zones)
         self._sensors: tuple[Source, ...] = start.sensors
         self._calibration: Calibration = start.calibration
         self._settings = settings
@@ -34,7 +38,9 @@ class Trips:
 
     def step(self, sample: Sample) -> Sequence[Output]:
         outputs: Sequence[Output] = ()
-        if self.engine:
+        # Kept from the engine too, so that the log replays to the same outputs.
+        is_hidden = type(sample) is Position and self._private_zones.hide(sample)
+        if self.engine and not is_hidden:
             outputs = self.engine.step(sample)
             self._records.append(sample)
             self._records += outputs
@@ -54,7 +60,7 @@ class Trips:
         return outputs
 
     def _begin(self, t_ns: int) -> None:
-        start = Start(t_ns, self._sensors, self._calibration)
+        start = Start(t_ns, self._sensors, self._calibration, self.next_phase)
         self.started_ns = t_ns
         self._records.append(start)
         self.engine = Engine(start, self._settings, self._classify)

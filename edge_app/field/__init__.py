@@ -1,0 +1,1 @@
+"""The technician's work in the car: install, calibrate, check, hand over, remove."""

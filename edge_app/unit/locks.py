@@ -1,0 +1,42 @@
+"""Who has the sensors and pins. The kernel frees a lock when its holder dies, so none goes stale.
+
+Whoever uses the devices holds the lock on log.dir. A technician's command asks the daemon for it
+by holding the lock on the visit file.
+"""
+
+import fcntl
+import os
+from contextlib import suppress
+from pathlib import Path
+
+VISIT_NAME = "visit.lock"
+
+
+def try_lock(fd: int, kind: int = fcntl.LOCK_EX) -> bool:
+    try:
+        fcntl.flock(fd, kind | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def open_visit_file(log_dir: Path) -> int:
+    log_dir.mkdir(parents=True, exist_ok=True)
+    return os.open(log_dir / VISIT_NAME, os.O_RDONLY | os.O_CREAT, 0o640)
+
+
+class VisitWatch:
+    """The daemon's side. Asking touches no disk."""
+
+    def __init__(self, log_dir: Path) -> None:
+        self._fd: int | None = None
+        with suppress(OSError):  # A bad disk must not keep the warnings from starting.
+            self._fd = open_visit_file(log_dir)
+
+    def is_asked(self) -> bool:
+        if self._fd is None:
+            return False
+        if not try_lock(self._fd, fcntl.LOCK_SH):
+            return True
+        fcntl.flock(self._fd, fcntl.LOCK_UN)
+        return False
