@@ -51,7 +51,8 @@ def sim(
 ) -> None:
     """Play a drive through emulated devices, in real time.
 
-    Give a drive CSV, a trip log, or a scenario: demo, stopped-car, tailgating, empty-road, commute.
+    Give a drive CSV, a trip log, or a scenario: demo, stopped-car, tailgating, empty-road, commute,
+    garage.
     Then start the `safegap run` that it prints, in another terminal.
     """
     from edge_app.drives.files import read_drive
