@@ -20,6 +20,11 @@ ROOT = Path(__file__).parents[2]
 KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
 LEAST_AGREEMENT = 0.995
 PROBABILITY_TOLERANCE = 0.02  # On average, as between the two runtimes.
+HEADWAY_TOLERANCE_S = 0.02  # Likewise.
+CORES = {
+    "cortex-a72": ("0xd08", "fp asimd crc32 cpuid", "1024K", True),
+    "cortex-a76": ("0xd0b", "fp asimd crc32 atomics fphp asimdhp asimdrdm asimddp", "512K", False),
+}
 
 pytestmark = [
     pytest.mark.soak,
@@ -61,6 +66,29 @@ def unpack_from_debian(folder, suite, architecture, *packages):
     if not (folder / "root/lib").exists():  # Trixie has only /usr/lib.
         (folder / "root/lib").symlink_to("usr/lib")
     return folder / "root"
+
+
+def describe_four_cores(root, cpu):
+    """qemu looks under `root` first. Shown an x86 /proc/cpuinfo, LiteRT's CPU detection crashes."""
+    part, features, l2_size, is_l2_shared = CORES[cpu]
+    system = "sys/devices/system/cpu"
+    files = {f"{system}/possible": "0-3", f"{system}/present": "0-3", "proc/cpuinfo": ""}
+    for core in range(4):
+        files["proc/cpuinfo"] += (
+            f"processor\t: {core}\nFeatures\t: {features}\nCPU implementer\t: 0x41\n"
+            f"CPU architecture: 8\nCPU variant\t: 0x0\nCPU part\t: {part}\nCPU revision\t: 1\n\n"
+        )
+        for name, value in {
+            "topology/physical_package_id": 0,
+            "topology/cluster_cpus_list": "0-3",
+            "cache/index2/level": 2,
+            "cache/index2/size": l2_size,
+            "cache/index2/shared_cpu_list": "0-3" if is_l2_shared else core,
+        }.items():
+            files[f"{system}/cpu{core}/{name}"] = value
+    for name, value in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text(f"{value}\n")
 
 
 @pytest.fixture(scope="module")
@@ -125,6 +153,7 @@ def test_replay_on_aarch64_agrees_with_x86(
     tmp_path, qemu, bundle, drives, on_x86, suite, cpu, expected
 ):
     root = unpack_from_debian(tmp_path / "debian", suite, "arm64", "python3", "libstdc++6")
+    describe_four_cores(root, cpu)
     emulated, venv, out = [qemu, "-cpu", cpu, "-L", root], tmp_path / "venv", tmp_path / "out"
     run(*emulated, root / "usr/bin/python3", "-m", "venv", "--without-pip", venv)
     python = [*emulated, venv / "bin/python", "-I"]
@@ -153,6 +182,11 @@ def test_replay_on_aarch64_agrees_with_x86(
     print(f"{suite}: {len(x86)} segments, {agreement=}, worst={max(differences)}")
     print(f"{sum(map(bool, differences))} differ, by {sum(differences) / len(x86)} on average")
     print(f"{len(unequal)} of {len(files)} files differ: {unequal}")
+    forecasts = (numbers(each, "forecast.csv", "headway_in_2s") for each in (out, on_x86))
+    errors_s = [abs(a - b) for a, b in zip(*forecasts, strict=True)]
+    print(f"{sum(map(bool, errors_s))} of {len(errors_s)} forecasts differ, worst {max(errors_s)}")
+    assert sum(errors_s) / len(errors_s) <= HEADWAY_TOLERANCE_S
+    assert {Path(name).name for name in unequal} <= {"segments.csv", "forecast.csv"}
     assert len(x86) > 1000
     assert min(x86) < 0.5 < max(x86)
     assert agreement >= LEAST_AGREEMENT
