@@ -10,12 +10,12 @@ from threading import Event
 
 import click
 
-from edge_app.cli.options import config_option
+from edge_app.cli.options import unit_config_option
 from edge_app.errors import SafeGapError
 
 
 @click.command()
-@config_option("The unit's TOML config.", required=True)
+@unit_config_option
 @click.option(
     "--seconds",
     "limit_s",
@@ -42,7 +42,7 @@ def upload(
     from edge_app.config import load_config
     from edge_app.upload.backoff import Backoff
     from edge_app.upload.display import show_progress, show_report
-    from edge_app.upload.link import Link, read_token
+    from edge_app.upload.link import Link, read_token, token_path
     from edge_app.upload.outbox import Report, count_unsealed
     from edge_app.upload.protocol import signing_key
     from edge_app.upload.schedule import send_within, watch
@@ -53,17 +53,19 @@ def upload(
     if not (settings := config.upload):
         raise SafeGapError(f"{config_path} has no [upload]; add one, with url and token_file")
     unit, log_dir, stop = config.unit.id, Path(config.log.dir).expanduser(), Event()
-    token_path = Path(settings.token_file or log_dir / "token")
-    if not token_path.exists():
+    token_file = token_path(config)
+    if not token_file.exists():
         raise SafeGapError(
-            f"{token_path} is missing; put there what `safegap fleet token add {unit}` prints"
+            f"{token_file} is missing; put there what `safegap fleet token add {unit}` prints"
         )
     progress = (lambda name, done_bytes, size_bytes: None) if as_json else show_progress
 
     def new_sender() -> Sender:
-        token = read_token(token_path)  # Each pass, so that a new token needs no restart.
+        token = read_token(token_file)  # Each pass, so that a new token needs no restart.
         link = Link(settings.url, unit, token, settings.ca_file)
-        return Sender(log_dir, unit, signing_key(token), link, stop, Backoff(), progress)
+        return Sender(
+            log_dir, unit, signing_key(token), link, stop, Backoff(), progress, config.trial
+        )
 
     def show(report: Report) -> None:
         report.unsealed = count_unsealed(log_dir)
@@ -80,7 +82,8 @@ def upload(
         watch(new_sender, log_dir, stop, show_pass)
         return
     if stick:
-        report = exchange(log_dir, unit, signing_key(read_token(token_path)), stick, progress)
+        key = signing_key(read_token(token_file))
+        report = exchange(log_dir, unit, key, stick, progress, config.trial)
     elif limit_s:
         report = send_within(new_sender(), log_dir, stop, limit_s)
     else:

@@ -26,6 +26,10 @@ def show_report(report: Report, as_json: bool) -> None:
         click.echo("\r\x1b[K", nl=False)
     for name, problem in report.failed.items():
         click.echo(f"{name} was not sent: {problem}")
+    if report.schedule_taken:
+        click.echo(
+            f"Took revision {report.schedule_taken} of the schedule; it applies from the next trip."
+        )
     copied = f", {len(report.copied)} on the stick" if report.copied else ""
     click.echo(f"Trips: {len(report.sent)} sent{copied}, {report.waiting} without a receipt.")
     if report.unsealed:

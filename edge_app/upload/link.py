@@ -10,6 +10,7 @@ import ssl
 from pathlib import Path
 from urllib.parse import quote, urlsplit
 
+from edge_app.config import Config
 from edge_app.errors import SafeGapError
 from edge_app.upload.backoff import parse_retry_after_s
 from edge_app.upload.protocol import MAX_MESSAGE_BYTES, TOKEN
@@ -43,6 +44,11 @@ def is_loopback(host: str) -> bool:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
         return host == "localhost"
+
+
+def token_path(config: Config) -> Path:
+    named = config.upload.token_file if config.upload else None
+    return Path(named) if named else Path(config.log.dir).expanduser() / "token"
 
 
 def read_token(path: Path) -> str:

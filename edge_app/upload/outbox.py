@@ -7,13 +7,14 @@ import msgspec
 from edge_app.unit.durable import replace_file
 from edge_app.unit.trip_store import (
     is_sealed,
+    load_ledger,
     numbered_trips,
     parse_trip_name,
     receipt_path,
     sealed_trips,
 )
 from edge_app.upload.link import Refused
-from edge_app.upload.protocol import Signed
+from edge_app.upload.protocol import MAX_MESSAGE_BYTES, Signed, manifest_of, says, sign
 
 
 class Report(msgspec.Struct):
@@ -23,11 +24,19 @@ class Report(msgspec.Struct):
     waiting: int = 0
     unsealed: int = 0
     heartbeat: bool = False
+    schedule_taken: int | None = None  # The revision, if it was new.
     problem: str | None = None
 
 
+def sendable_trips(log_dir: Path) -> list[Path]:
+    """A trip that the driver made private is never sent, whatever a power cut left of it."""
+    trips = sealed_trips(log_dir)
+    private = set(load_ledger(log_dir).private)
+    return [t for t in trips if (parts := parse_trip_name(t.name)) and parts[1] not in private]
+
+
 def unsent_trips(log_dir: Path) -> list[Path]:
-    return [trip for trip in sealed_trips(log_dir) if not receipt_path(trip).exists()]
+    return [trip for trip in sendable_trips(log_dir) if not receipt_path(trip).exists()]
 
 
 def count_unsealed(log_dir: Path) -> int:
@@ -44,6 +53,21 @@ def keep_receipt(trip: Path, receipt: Signed) -> None:
     replace_file(receipt_path(trip), msgspec.json.encode(receipt))
     if not trip.exists():  # Dropped for space meanwhile, so nothing else would clear this away.
         receipt_path(trip).unlink(missing_ok=True)
+
+
+def has_true_receipt(trip: Path, key: bytes) -> bool:
+    """Signed for this token, and naming the bytes that are on the card now."""
+    manifest = manifest_of(trip)
+    expected = sign(key, "receipt", trip.name, manifest.sha256, manifest.size_bytes)
+    return says(read_small(receipt_path(trip)), expected)
+
+
+def read_small(path: Path) -> bytes:
+    """Empty for what is absent, or not a plain file."""
+    if path.is_symlink() or not path.is_file():
+        return b""
+    with path.open("rb") as file:
+        return file.read(MAX_MESSAGE_BYTES)
 
 
 def file_problem(error: OSError) -> str:

@@ -16,6 +16,7 @@ TOKEN = re.compile(r"sg1_[A-Za-z0-9_-]{43}")
 SHA256_PATTERN = r"\A[0-9a-f]{64}\Z"
 
 Sha256: TypeAlias = Annotated[str, Meta(pattern=SHA256_PATTERN)]
+Kind: TypeAlias = Literal["receipt", "heard", "claim", "schedule", "revoked", "void"]
 
 
 class Manifest(msgspec.Struct, frozen=True):
@@ -31,11 +32,24 @@ class Wanted(msgspec.Struct, frozen=True):
 class Signed(msgspec.Struct, frozen=True):
     """A statement about some bytes. Its kind is signed too, so none can pass for another."""
 
-    kind: Literal["receipt", "heard", "claim"]
+    kind: Kind
     name: str
     sha256: Sha256
     size_bytes: int
     signature: Sha256
+
+
+class SignedSchedule(msgspec.Struct, frozen=True):
+    """A stick cannot tell which of its tokens a unit holds, so each has signed."""
+
+    text: str
+    statements: list[Signed]
+
+
+class ScheduleNews(msgspec.Struct, frozen=True):
+    """Part of the answer to a heartbeat, and a file on a stick."""
+
+    schedule: SignedSchedule | None = None
 
 
 def signing_key(token: str) -> bytes:
@@ -43,11 +57,13 @@ def signing_key(token: str) -> bytes:
     return hmac.digest(token.encode(), b"safegap signing key 1", "sha256")
 
 
-def sign(
-    key: bytes, kind: Literal["receipt", "heard", "claim"], name: str, sha256: str, size_bytes: int
-) -> Signed:
+def sign(key: bytes, kind: Kind, name: str, sha256: str, size_bytes: int) -> Signed:
     statement = f"{kind}\n{name}\n{sha256}\n{size_bytes}".encode()
     return Signed(kind, name, sha256, size_bytes, hmac.digest(key, statement, "sha256").hex())
+
+
+def sign_bytes(key: bytes, kind: Kind, name: str, data: bytes) -> Signed:
+    return sign(key, kind, name, sha256_of(data), len(data))
 
 
 def says(answer: bytes, expected: Signed) -> bool:

@@ -7,11 +7,29 @@ from threading import Event
 
 import msgspec
 
-from edge_app.unit.trip_store import read_health
+from edge_app.config import TrialConfig
+from edge_app.unit.trip_store import receipt_path
 from edge_app.upload.backoff import Backoff
+from edge_app.upload.heartbeat import health_message, take_schedule
 from edge_app.upload.link import Denied, Link, Refused, Unavailable
-from edge_app.upload.outbox import Report, check_owner, file_problem, keep_receipt, unsent_trips
-from edge_app.upload.protocol import PIECE_BYTES, Wanted, manifest_of, says, sha256_of, sign
+from edge_app.upload.outbox import (
+    Report,
+    check_owner,
+    file_problem,
+    keep_receipt,
+    sendable_trips,
+    unsent_trips,
+)
+from edge_app.upload.protocol import (
+    PIECE_BYTES,
+    Kind,
+    Wanted,
+    manifest_of,
+    says,
+    sha256_of,
+    sign,
+    sign_bytes,
+)
 
 TRIES = 4  # In a row with no progress. Some 5 s of back-off lie between them.
 NOT_THE_RECEIVER = "the answer is not the receiver's; check upload.url, or for a captive portal"
@@ -33,20 +51,23 @@ class Sender:
         stop: Event,
         backoff: Backoff,
         progress: Progress = lambda name, done_bytes, size_bytes: None,
+        trial: TrialConfig | None = None,
     ) -> None:
         self.report = Report()
         self.may_recover = True  # Without anyone's help.
         self.retry_after_s = 0.0  # What the receiver asked for when the pass gave up.
         self._log_dir, self._unit, self._key, self._link = log_dir, unit, key, link
         self._stop, self._backoff, self._progress = stop, backoff, progress
+        self._trial = trial
         self._failures = 0
 
-    def run(self) -> Report:
+    def run(self, recheck: bool = False) -> Report:
+        """With `recheck` trips that have a receipt are offered too, and sent again if wanted."""
         self.report.failed.clear()
         self._backoff.reset()
         try:
             self._check_in()
-            for trip in unsent_trips(self._log_dir):
+            for trip in (sendable_trips if recheck else unsent_trips)(self._log_dir):
                 self._try_trip(trip)
         except (Unavailable, Denied) as error:
             self.report.problem = str(error)
@@ -57,6 +78,17 @@ class Sender:
             self._link.close()
         self.report.waiting = len(unsent_trips(self._log_dir))
         return self.report
+
+    def revoke(self, farewell: bytes) -> bool:
+        """Whether the fleet has the farewell. If not, it had revoked the token by itself."""
+        kinds: list[Kind] = []
+        try:
+            self._persist(
+                lambda: kinds.append(self._post("revoke", farewell, "revoked", "void")[0])
+            )
+        finally:
+            self._link.close()
+        return kinds == ["revoked"]
 
     def _check_in(self) -> None:
         try:
@@ -103,11 +135,19 @@ class Sender:
             raise Stopped
 
     def _heartbeat(self) -> None:
-        body = health_message(self._log_dir)
-        answer = self._link.request("POST", "heartbeat", body)
-        if not says(answer, sign(self._key, "heard", self._unit, sha256_of(body), len(body))):
-            raise Unavailable(NOT_THE_RECEIVER)
+        answer = self._post("heartbeat", health_message(self._log_dir, self._trial), "heard")[1]
         self.report.heartbeat = True
+        if take_schedule(self._log_dir, self._unit, self._key, self._trial, answer, self.report):
+            # At once, as the car may be about to lose its power for a week.
+            self._post("heartbeat", health_message(self._log_dir, self._trial), "heard")
+
+    def _post(self, path: str, body: bytes, *kinds: Kind) -> tuple[Kind, bytes]:
+        """The answer, and which of these statements about the body the receiver signed in it."""
+        answer = self._link.request("POST", path, body)
+        for kind in kinds:
+            if says(answer, sign_bytes(self._key, kind, self._unit, body)):
+                return kind, answer
+        raise Unavailable(NOT_THE_RECEIVER)
 
     def _send(self, trip: Path) -> None:
         manifest = manifest_of(trip)
@@ -136,6 +176,7 @@ class Sender:
             if says(answer := offer(), receipt):
                 return
             missing = _missing(answer, places)
+            receipt_path(trip).unlink(missing_ok=True)  # If it has one, the fleet lost the trip.
             for index, piece in enumerate(missing):
                 left_bytes = (len(missing) - index) * PIECE_BYTES
                 done_bytes = max(manifest.size_bytes - left_bytes, 0)
@@ -147,10 +188,6 @@ class Sender:
         self._persist(attempt)
         keep_receipt(trip, receipt)
         self._progress(trip.name, manifest.size_bytes, manifest.size_bytes)
-
-
-def health_message(log_dir: Path) -> bytes:
-    return msgspec.json.encode(read_health(log_dir) | {"unsent_trips": len(unsent_trips(log_dir))})
 
 
 def _missing(answer: bytes, places: dict[str, int]) -> list[str]:

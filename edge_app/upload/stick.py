@@ -9,33 +9,56 @@ from pathlib import Path
 
 import msgspec
 
+from edge_app.config import TrialConfig
 from edge_app.unit.durable import replace_file
 from edge_app.unit.trip_store import receipt_path, sealed_trips
+from edge_app.upload.heartbeat import health_message, take_schedule
 from edge_app.upload.link import Refused
-from edge_app.upload.outbox import Report, check_owner, file_problem, keep_receipt, unsent_trips
-from edge_app.upload.protocol import MAX_MESSAGE_BYTES, manifest_of, says, sha256_of, sign
-from edge_app.upload.sender import Progress, health_message
+from edge_app.upload.outbox import (
+    Report,
+    check_owner,
+    file_problem,
+    keep_receipt,
+    read_small,
+    unsent_trips,
+)
+from edge_app.upload.protocol import manifest_of, says, sign, sign_bytes
+from edge_app.upload.sender import Progress
 
 STICK_FOLDER = "safegap-v1"
 HEALTH_NAME = "health.json"
+SCHEDULE_NAME = "schedule.json"
+FAREWELL_NAME = "farewell.json"
 
 
 def claim_path(file: Path) -> Path:
     return file.with_suffix(".claim")
 
 
-def read_small(path: Path) -> bytes:
-    """Empty for what is absent, or not a plain file."""
-    if path.is_symlink() or not path.is_file():
-        return b""
-    with path.open("rb") as file:
-        return file.read(MAX_MESSAGE_BYTES)
-
-
-def exchange(log_dir: Path, unit: str, key: bytes, stick: Path, progress: Progress) -> Report:
+def unit_folder(stick: Path, unit: str) -> Path:
     folder = stick / STICK_FOLDER / unit
     folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+def leave_message(file: Path, key: bytes, message: bytes) -> None:
+    replace_file(
+        claim_path(file), msgspec.json.encode(sign_bytes(key, "claim", file.name, message))
+    )
+    replace_file(file, message)
+
+
+def exchange(
+    log_dir: Path,
+    unit: str,
+    key: bytes,
+    stick: Path,
+    progress: Progress,
+    trial: TrialConfig | None = None,
+) -> Report:
+    folder = unit_folder(stick, unit)
     report = Report()
+    take_schedule(log_dir, unit, key, trial, read_small(folder / SCHEDULE_NAME), report)
     for trip in sealed_trips(log_dir):  # Some may have gone by the network since the last visit.
         _clear_if_received(trip, folder)
     # Receipts come first, as each frees room on the stick.
@@ -60,10 +83,7 @@ def exchange(log_dir: Path, unit: str, key: bytes, stick: Path, progress: Progre
         except OSError as error:
             if trip.exists():
                 report.failed[trip.name] = file_problem(error)
-    health = health_message(log_dir)
-    claim = sign(key, "claim", HEALTH_NAME, sha256_of(health), len(health))
-    replace_file(folder / HEALTH_NAME, health)
-    replace_file(claim_path(folder / HEALTH_NAME), msgspec.json.encode(claim))
+    leave_message(folder / HEALTH_NAME, key, health_message(log_dir, trial))
     report.waiting = len(unsent_trips(log_dir))
     return report
 

@@ -1,4 +1,4 @@
-"""The receiver's three routes. None of them gives out a trip."""
+"""The receiver's routes. None of them gives out a trip."""
 
 import asyncio
 import logging
@@ -11,9 +11,11 @@ from starlette.requests import ClientDisconnect
 
 from edge_app.errors import SafeGapError
 from edge_app.upload import protocol
-from edge_app.upload.protocol import Manifest, Wanted, sha256_of, sign
-from fleet_app.receiver.ledger import record_heartbeat
+from edge_app.upload.protocol import Manifest, Wanted, sign, sign_bytes
+from fleet_app.receiver.heartbeats import record_heartbeat, take_farewell
 from fleet_app.receiver.pieces import Pieces
+from fleet_app.receiver.placements import signed_schedule
+from fleet_app.receiver.registry import Holder
 from fleet_app.receiver.store import Rejected, Store, trip_number
 
 BODY_LIMIT_S = 300.0  # A piece at 7 kbit/s.
@@ -27,22 +29,32 @@ def build_app(store: Store, pieces: Pieces) -> FastAPI:
     for kind in (SafeGapError, OSError, ClientDisconnect):
         app.add_exception_handler(kind, _explain)
 
-    async def admit(request: Request, unit: str) -> bytes:
-        """The key to sign with. It runs before any of the body is read."""
+    async def admit(request: Request, unit: str, even_revoked: bool = False) -> Holder:
+        """It runs before any of the body is read."""
         token = request.headers.get("Authorization", "").removeprefix("Bearer ")
-        owner = await run_in_threadpool(store.registry.owner, token)
-        if owner is None:
+        sender = await run_in_threadpool(store.registry.holder, token)
+        if sender is None or (sender.revoked and not even_revoked):
             raise Rejected(401, "the token is unknown or revoked; add one for this unit")
-        if owner != unit:
-            raise Rejected(403, f"the token is for unit {owner}; use this unit's own")
-        return protocol.signing_key(token)
+        if sender.unit != unit:
+            raise Rejected(403, f"the token is for unit {sender.unit}; use this unit's own")
+        return sender
 
     @app.post("/v1/units/{unit}/heartbeat")
     async def heartbeat(unit: str, request: Request) -> Response:
-        key = await admit(request, unit)
+        sender = await admit(request, unit)
         body = await _message(request)
-        await run_in_threadpool(record_heartbeat, store.registry, unit, body, "network")
-        return _json(200, sign(key, "heard", unit, sha256_of(body), len(body)))
+        await run_in_threadpool(record_heartbeat, store.registry, sender, body, "network")
+        heard = msgspec.structs.asdict(sign_bytes(sender.key, "heard", unit, body))
+        schedule = await run_in_threadpool(signed_schedule, store.registry, [sender])
+        return _json(200, heard | {"schedule": schedule})
+
+    @app.post("/v1/units/{unit}/revoke")
+    async def revoke(unit: str, request: Request) -> Response:
+        # A revoked token changes nothing here, but its unit may have missed the first answer.
+        sender = await admit(request, unit, even_revoked=True)
+        body = await _message(request)
+        taken = await run_in_threadpool(take_farewell, store.registry, sender, body, "network")
+        return _json(200, sign_bytes(sender.key, "revoked" if taken else "void", unit, body))
 
     @app.put("/v1/units/{unit}/pieces/{sha256}")
     async def piece(unit: str, sha256: str, request: Request) -> Response:
@@ -56,15 +68,15 @@ def build_app(store: Store, pieces: Pieces) -> FastAPI:
 
     @app.post("/v1/units/{unit}/trips/{name}")
     async def trip(unit: str, name: str, request: Request) -> Response:
-        key = await admit(request, unit)
+        sender = await admit(request, unit)
         trip_number(unit, name)
         try:
             manifest = msgspec.json.decode(await _message(request), type=Manifest)
         except (ValueError, RecursionError):
             raise Rejected(400, "that is no manifest; send sha256, size_bytes and pieces") from None
-        if missing := await run_in_threadpool(pieces.offer, unit, name, manifest):
+        if missing := await run_in_threadpool(pieces.offer, sender, name, manifest):
             return _json(202, Wanted(missing))
-        return _json(200, sign(key, "receipt", name, manifest.sha256, manifest.size_bytes))
+        return _json(200, sign(sender.key, "receipt", name, manifest.sha256, manifest.size_bytes))
 
     return app
 

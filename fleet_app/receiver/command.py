@@ -6,24 +6,19 @@ from pathlib import Path
 
 import click
 
+from edge_app.cli.options import json_option
 from edge_app.errors import SafeGapError
+from fleet_app.bundle.command import bundle
 from fleet_app.extras import require_extras
+from fleet_app.receiver.terminal import show_table, store_option
+from fleet_app.roster.command import history, release, roster, schedule
 
-store_option = click.option(
-    "--store",
-    "root",
-    type=click.Path(file_okay=False, path_type=Path),
-    default=lambda: Path.home() / ".local/share/safegap-fleet",
-    envvar="SAFEGAP_STORE",
-    help="The store's folder. [default: $SAFEGAP_STORE, or ~/.local/share/safegap-fleet]",
-)
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 PemFile = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
-@click.group()
+@click.group(commands=[roster, bundle, schedule, history, release])
 def fleet() -> None:
-    """Receive trips from the units, and see what has arrived."""
+    """Run a trial: make the units' kit, receive their trips, and see what has arrived."""
 
 
 @fleet.command()
@@ -78,7 +73,8 @@ def import_(stick: Path, root: Path, as_json: bool) -> None:
     result = import_stick(Store(root, Registry(root)), stick)
     problems = [f"{name} was not taken: {why}" for name, why in result.failed.items()]
     summary = f"Trips: {len(result.received)} received, {len(result.already_held)} already held."
-    click.echo(msgspec.json.encode(result) if as_json else "\n".join([*problems, summary]))
+    ended = [f"{unit} is de-installed, and its tokens revoked." for unit in result.deinstalled]
+    click.echo(msgspec.json.encode(result) if as_json else "\n".join([*problems, *ended, summary]))
     if problems:
         raise SafeGapError(problems[0])
 
@@ -87,25 +83,37 @@ def import_(stick: Path, root: Path, as_json: bool) -> None:
 @store_option
 @json_option
 def ledger(root: Path, as_json: bool) -> None:
-    """Show, for each unit, which trips arrived, are missing or were dropped."""
-    from rich import print as show
-    from rich.table import Table
-
-    from fleet_app.receiver.ledger import describe_runs, read_ledger
+    """Show, for each unit, which trips arrived, which are missing, and which will never come."""
+    from fleet_app.receiver.ledger import WITHHELD, describe_runs, read_ledger
     from fleet_app.receiver.registry import Registry
 
     units = read_ledger(Registry(root))
     if as_json:
         click.echo(json.dumps({"units": units}))
         return
-    kinds = ("arrived", "missing", "dropped", "repeated")
-    table = Table(box=None)
-    for heading in ("unit", *kinds, "last heartbeat"):
-        table.add_column(heading.capitalize(), overflow="fold")
+    rare = [kind for kind in (*WITHHELD, "repeated") if any(unit[kind] for unit in units)]
+    kinds, rows = ("arrived", "missing", *rare), []
     for unit in units:
         heard = unit["last_heartbeat"]["received_utc"] if unit["last_heartbeat"] else "never"
-        table.add_row(unit["unit"], *(describe_runs(unit[kind]) for kind in kinds), heard)
-    show(table)
+        who = " ".join(filter(None, (unit["unit"], unit["participant"])))
+        rows.append((who, *(describe_runs(unit[k]) for k in kinds), unit["ended_how"] or heard))
+    show_table(("Unit", *map(str.capitalize, kinds), "Last heard"), rows)
+
+
+@fleet.command()
+@store_option
+@json_option
+def installs(root: Path, as_json: bool) -> None:
+    """Show what calibrate, doctor and handover recorded in each car. --json has every record."""
+    from fleet_app.receiver.installs import read_installs
+    from fleet_app.receiver.registry import Registry
+
+    units = read_installs(Registry(root))
+    if as_json:
+        click.echo(json.dumps({"units": units}))
+        return
+    keys = ("unit", "participant", "calibration", "doctor", "handover", "consent")
+    show_table([*map(str.capitalize, keys)], [[unit[k] or "none" for k in keys] for unit in units])
 
 
 @fleet.group()

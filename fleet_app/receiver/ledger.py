@@ -3,70 +3,40 @@
 import json
 from collections import Counter
 from collections.abc import Iterable
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Any, TypeAlias
 
-import msgspec
-from msgspec import Meta
+from fleet_app.receiver.registry import Registry
 
-from fleet_app.receiver.registry import Registry, now_utc
-from fleet_app.receiver.store import Rejected
-
-TripNumber: TypeAlias = Annotated[int, Meta(ge=0, lt=10**12)]
 Runs: TypeAlias = list[list[int]]  # First and last of each run: one wild number stays cheap.
-
-
-class Counters(msgspec.Struct):
-    """The part of a heartbeat that the ledger needs. The rest is kept as it came."""
-
-    last_trip_number: TripNumber
-    dropped_unsent: list[TripNumber] = []
-
-
-def record_heartbeat(
-    registry: Registry, unit: str, body: bytes, via: Literal["network", "usb"]
-) -> None:
-    try:
-        counters = msgspec.json.decode(body, type=Counters)
-        health = msgspec.json.encode(msgspec.json.decode(body)).decode()
-    except (ValueError, RecursionError):
-        raise Rejected(400, "that is no heartbeat; send JSON with last_trip_number") from None
-    with registry.transaction() as db:
-        # The highest number stands, so that a unit with a fresh card hides no gap.
-        db.execute(
-            "INSERT INTO heartbeats VALUES (?, ?, ?, ?, ?) ON CONFLICT (unit) DO UPDATE SET "
-            "received_utc = excluded.received_utc, via = excluded.via, health = excluded.health, "
-            "highest_number = max(highest_number, excluded.highest_number)",
-            (unit, now_utc(), via, health, counters.last_trip_number),
-        )
-        db.executemany(
-            "INSERT OR IGNORE INTO dropped VALUES (?, ?)",
-            ((unit, number) for number in counters.dropped_unsent),
-        )
+WITHHELD = ("private", "dropped", "discarded")
 
 
 def read_ledger(registry: Registry) -> list[dict[str, Any]]:
-    units = registry.query("SELECT unit FROM tokens UNION SELECT unit FROM trips ORDER BY unit")
-    return [_account(registry, row["unit"]) for row in units]
+    """A row for each placement, so a unit that has served two participants has two."""
+    placements = registry.query("SELECT * FROM placements ORDER BY unit, id")
+    return [_account(registry, placement) for placement in placements]
 
 
-def _account(registry: Registry, unit: str) -> dict[str, Any]:
-    trips = registry.query("SELECT number, size_bytes FROM trips WHERE unit = ?", unit)
+def _account(registry: Registry, placement: dict[str, Any]) -> dict[str, Any]:
+    def rows(table: str, columns: str) -> list[dict[str, Any]]:
+        return registry.query(f"SELECT {columns} FROM {table} WHERE placement = ?", placement["id"])
+
+    trips = rows("trips", "number, size_bytes")
     arrived = Counter(row["number"] for row in trips)
-    reported = registry.query("SELECT number FROM dropped WHERE unit = ?", unit)
-    dropped = {row["number"] for row in reported} - arrived.keys()
+    withheld = {r["number"]: r["why"] for r in rows("withheld", "*") if r["number"] not in arrived}
     heartbeat, highest = None, 0
-    for row in registry.query("SELECT * FROM heartbeats WHERE unit = ?", unit):
+    for row in rows("heartbeats", "*"):
         heartbeat = {key: row[key] for key in ("received_utc", "via")}
         heartbeat["health"], highest = json.loads(row["health"]), row["highest_number"]
-    known = sorted({0, *arrived, *dropped})
+    known = sorted({0, *arrived, *withheld})
     ends = [*known[1:], highest + 1]
     return {
-        "unit": unit,
+        **{key: placement[key] for key in ("unit", "participant", "ended_utc", "ended_how")},
         "trips": len(trips),
         "size_bytes": sum(row["size_bytes"] for row in trips),
         "arrived": _runs(arrived),
         "missing": [[a + 1, b - 1] for a, b in zip(known, ends, strict=True) if b - a > 1],
-        "dropped": _runs(dropped),
+        **{why: _runs(n for n in withheld if withheld[n] == why) for why in WITHHELD},
         "repeated": _runs(number for number, count in arrived.items() if count > 1),
         "last_heartbeat": heartbeat,
     }

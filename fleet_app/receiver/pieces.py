@@ -8,6 +8,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from edge_app.upload.protocol import PIECE_BYTES, SHA256_PATTERN, Manifest, sha256_of
+from fleet_app.receiver.registry import Holder
 from fleet_app.receiver.store import Rejected, Store
 
 KEEP_PIECES = timedelta(days=14)  # A car may stand for a holiday in the middle of an upload.
@@ -32,15 +33,15 @@ class Pieces:
             if len(held) > self._max_pieces_a_unit:
                 min((p for p in held if p.name != sha256), key=_changed_ns).unlink(missing_ok=True)
 
-    def offer(self, unit: str, name: str, manifest: Manifest) -> list[str]:
+    def offer(self, sender: Holder, name: str, manifest: Manifest) -> list[str]:
         """The pieces still wanted. If there are none, the trip is in the store."""
         if manifest.size_bytes > self._max_trip_bytes:
             raise Rejected(413, f"{name} is over the size limit; raise --max-trip-mb")
         if len(manifest.pieces) != math.ceil(manifest.size_bytes / PIECE_BYTES):
             raise Rejected(400, f"the pieces do not add up; cut them at {PIECE_BYTES} bytes")
-        facts = unit, name, manifest.sha256, manifest.size_bytes
-        paths = [self._store.incoming / unit / piece for piece in manifest.pieces]
-        with self._store.locked(unit):
+        facts = sender, name, manifest.sha256, manifest.size_bytes
+        paths = [self._store.incoming / sender.unit / piece for piece in manifest.pieces]
+        with self._store.locked(sender.unit):
             if not self._store.holds(*facts):
                 if missing := [path.name for path in paths if not path.exists()]:
                     return missing

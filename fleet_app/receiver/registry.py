@@ -1,4 +1,4 @@
-"""The SQLite file: tokens, trips that arrived, and what each unit last said of itself."""
+"""The SQLite file: who has each unit, its tokens, its trips, and what it has said of itself."""
 
 import secrets
 import sqlite3
@@ -7,28 +7,46 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from threading import Lock
-from typing import Any
+from typing import Any, NamedTuple
 
 from edge_app.errors import SafeGapError
 from edge_app.upload.protocol import sha256_of, signing_key
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 REGISTRY_NAME = "registry.sqlite"
+# A placement is one unit's stay in one car, from its first token to its de-install. Trip numbers
+# start again with each, so everything that a unit says is filed under its token's placement.
 SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS placements (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, unit TEXT NOT NULL, participant TEXT,
+    added_utc TEXT NOT NULL, ended_utc TEXT, ended_how TEXT, farewell_sha256 TEXT,
+    roster_terms TEXT);
+CREATE TABLE IF NOT EXISTS terms (
+    placement INTEGER NOT NULL, revision INTEGER NOT NULL, set_utc TEXT NOT NULL,
+    set_by TEXT NOT NULL, vehicle TEXT NOT NULL, consent_version TEXT NOT NULL,
+    timezone TEXT NOT NULL, baseline TEXT, warnings TEXT, feedback TEXT, gamification TEXT,
+    "end" TEXT, PRIMARY KEY (placement, revision));
 CREATE TABLE IF NOT EXISTS tokens (
-    id INTEGER PRIMARY KEY, unit TEXT NOT NULL, sha256 TEXT NOT NULL UNIQUE,
-    signing_key BLOB NOT NULL, added_utc TEXT NOT NULL, revoked_utc TEXT);
+    id INTEGER PRIMARY KEY, unit TEXT NOT NULL, placement INTEGER NOT NULL,
+    sha256 TEXT NOT NULL UNIQUE, signing_key BLOB NOT NULL, added_utc TEXT NOT NULL,
+    revoked_utc TEXT);
 CREATE TABLE IF NOT EXISTS trips (
-    name TEXT PRIMARY KEY, unit TEXT NOT NULL, number INTEGER NOT NULL, sha256 TEXT NOT NULL,
-    size_bytes INTEGER NOT NULL, location TEXT NOT NULL, received_utc TEXT NOT NULL);
-CREATE INDEX IF NOT EXISTS trips_by_unit ON trips (unit, number);
+    name TEXT PRIMARY KEY, unit TEXT NOT NULL, placement INTEGER NOT NULL,
+    number INTEGER NOT NULL, sha256 TEXT NOT NULL, size_bytes INTEGER NOT NULL,
+    location TEXT NOT NULL, received_utc TEXT NOT NULL);
+CREATE INDEX IF NOT EXISTS trips_by_placement ON trips (placement, number);
 CREATE TABLE IF NOT EXISTS heartbeats (
-    unit TEXT PRIMARY KEY, received_utc TEXT NOT NULL, via TEXT NOT NULL, health TEXT NOT NULL,
-    highest_number INTEGER NOT NULL);
-CREATE TABLE IF NOT EXISTS dropped (
-    unit TEXT NOT NULL, number INTEGER NOT NULL, PRIMARY KEY (unit, number));
+    placement INTEGER PRIMARY KEY, unit TEXT NOT NULL, received_utc TEXT NOT NULL,
+    via TEXT NOT NULL, health TEXT NOT NULL, highest_number INTEGER NOT NULL,
+    schedule_revision INTEGER);
+CREATE TABLE IF NOT EXISTS withheld (
+    placement INTEGER NOT NULL, number INTEGER NOT NULL, why TEXT NOT NULL,
+    PRIMARY KEY (placement, number));
+CREATE TABLE IF NOT EXISTS records (
+    id INTEGER PRIMARY KEY, placement INTEGER NOT NULL, kind TEXT NOT NULL, sha256 TEXT NOT NULL,
+    received_utc TEXT NOT NULL, record TEXT NOT NULL, UNIQUE (placement, kind, sha256));
 PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
 """
@@ -36,6 +54,32 @@ COMMIT;
 
 def now_utc() -> str:
     return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+class Holder(NamedTuple):
+    """What the registry knows of one token."""
+
+    unit: str
+    placement: int
+    key: bytes
+    revoked: bool
+
+
+def new_token() -> str:
+    """256 random bits cannot be guessed from their hash, so no slow hash is needed."""
+    return f"sg1_{secrets.token_urlsafe(32)}"
+
+
+def keep_token(db: sqlite3.Connection, unit: str, placement: int, token: str) -> None:
+    db.execute(
+        "INSERT INTO tokens VALUES (NULL, ?, ?, ?, ?, ?, NULL)",
+        (unit, placement, sha256_of(token.encode()), signing_key(token), now_utc()),
+    )
+
+
+def add_placement(db: sqlite3.Connection, unit: str, participant: str | None) -> int:
+    sql = "INSERT INTO placements (unit, participant, added_utc) VALUES (?, ?, ?) RETURNING id"
+    return int(db.execute(sql, (unit, participant, now_utc())).fetchone()[0])
 
 
 class Registry:
@@ -53,7 +97,8 @@ class Registry:
             version = self._db.execute("PRAGMA user_version").fetchone()[0]
             if version not in (0, FORMAT_VERSION):
                 raise SafeGapError(
-                    f"{root} has store format {version}, not {FORMAT_VERSION}; update SafeGap"
+                    f"{root} has store format {version}, not {FORMAT_VERSION}; "
+                    "use the version of SafeGap that made it"
                 )
             self._db.execute("PRAGMA synchronous = FULL")  # A receipt follows each commit.
             if version == 0:
@@ -75,12 +120,13 @@ class Registry:
             return [dict(row) for row in db.execute(sql, values)]
 
     def add_token(self, unit: str) -> str:
-        """256 random bits cannot be guessed from their hash, so no slow hash is needed."""
-        token = f"sg1_{secrets.token_urlsafe(32)}"
-        self.query(
-            "INSERT INTO tokens (unit, sha256, signing_key, added_utc) VALUES (?, ?, ?, ?)",
-            *(unit, sha256_of(token.encode()), signing_key(token), now_utc()),
-        )
+        """For the unit's present placement, which is begun here if the roster began none."""
+        token = new_token()
+        with self.transaction() as db:
+            db.execute("BEGIN IMMEDIATE")
+            sql = "SELECT max(id) FROM placements WHERE unit = ? AND ended_utc IS NULL"
+            placement = db.execute(sql, (unit,)).fetchone()[0] or add_placement(db, unit, None)
+            keep_token(db, unit, placement, token)
         return token
 
     def tokens(self) -> list[dict[str, Any]]:
@@ -94,16 +140,18 @@ class Registry:
                 (now_utc(), unit, token_id),
             ).rowcount
 
-    def owner(self, token: str) -> str | None:
-        rows = self.query(
-            "SELECT unit FROM tokens WHERE sha256 = ? AND revoked_utc IS NULL",
-            sha256_of(token.encode()),
-        )
-        return rows[0]["unit"] if rows else None
+    def holder(self, token: str) -> Holder | None:
+        found = self._holders("sha256 = ?", sha256_of(token.encode()))
+        return found[0] if found else None
 
-    def signing_keys(self, unit: str) -> list[bytes]:
-        sql = "SELECT signing_key FROM tokens WHERE unit = ? AND revoked_utc IS NULL"
-        return [row["signing_key"] for row in self.query(sql, unit)]
+    def holders(self, unit: str) -> list[Holder]:
+        return self._holders("unit = ?", unit)
+
+    def _holders(self, condition: str, value: str) -> list[Holder]:
+        return [
+            Holder(row["unit"], row["placement"], row["signing_key"], bool(row["revoked_utc"]))
+            for row in self.query(f"SELECT * FROM tokens WHERE {condition}", value)
+        ]
 
     def _trouble(self, error: sqlite3.Error) -> SafeGapError:
         return SafeGapError(

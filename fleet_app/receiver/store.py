@@ -11,7 +11,7 @@ from pathlib import Path
 from edge_app.errors import SafeGapError
 from edge_app.unit.trip_store import parse_trip_name
 from fleet_app.receiver.files import Files, LocalFiles, S3Files
-from fleet_app.receiver.registry import Registry, now_utc
+from fleet_app.receiver.registry import Holder, Registry, now_utc
 
 log = logging.getLogger(__name__)
 
@@ -51,9 +51,9 @@ class Store:
         finally:
             path.unlink(missing_ok=True)
 
-    def holds(self, unit: str, name: str, sha256: str, size_bytes: int) -> bool:
+    def holds(self, sender: Holder, name: str, sha256: str, size_bytes: int) -> bool:
         """True once these very bytes are durable and registered. Call it under the lock."""
-        key = trip_key(unit, name)
+        key = trip_key(sender.unit, name)
         rows = self.registry.query("SELECT sha256 FROM trips WHERE name = ?", name)
         if rows and rows[0]["sha256"] != sha256:
             raise Rejected(409, f"{name} is already stored with other bytes; compare the two")
@@ -61,17 +61,17 @@ class Store:
         if stored and stored != sha256:
             # No receipt names these bytes: they rotted, or an S3 server kept a cut upload. They
             # are moved, not deleted, as the registry may have come from an older backup.
-            self.files.move(key, aside := f"set-aside/{unit}/{name}.{stored[:16]}")
+            self.files.move(key, aside := f"set-aside/{sender.unit}/{name}.{stored[:16]}")
             log.warning("moved other bytes than the unit's to %s", aside)
             return False
         if stored and rows:
             self.files.settle(key)
         elif stored:  # The receiver died between storing and registering.
-            self._register(unit, name, sha256, size_bytes)
+            self._register(sender, name, sha256, size_bytes)
         return stored is not None
 
     def add(
-        self, unit: str, name: str, sha256: str, size_bytes: int, blocks: Iterable[bytes]
+        self, sender: Holder, name: str, sha256: str, size_bytes: int, blocks: Iterable[bytes]
     ) -> None:
         """Call it under the lock, after `holds` has said no."""
         with self.scratch() as path:
@@ -82,16 +82,23 @@ class Store:
                     file.write(block)
             if (whole.hexdigest(), path.stat().st_size) != (sha256, size_bytes):
                 raise Rejected(400, f"{name} does not match its hash; send it again")
-            self.files.add(trip_key(unit, name), path, sha256)
-        self._register(unit, name, sha256, size_bytes)
+            self.files.add(trip_key(sender.unit, name), path, sha256)
+        self._register(sender, name, sha256, size_bytes)
 
-    def _register(self, unit: str, name: str, sha256: str, size_bytes: int) -> None:
-        key = trip_key(unit, name)
+    def _register(self, sender: Holder, name: str, sha256: str, size_bytes: int) -> None:
+        key = trip_key(sender.unit, name)
         self.files.settle(key)
         self.registry.query(
-            "INSERT INTO trips VALUES (?, ?, ?, ?, ?, ?, ?) "
+            "INSERT INTO trips VALUES (?, ?, ?, ?, ?, ?, ?, ?) "
             "ON CONFLICT (name) DO UPDATE SET location = excluded.location",
-            *(name, unit, trip_number(unit, name), sha256, size_bytes),
+            *(
+                name,
+                sender.unit,
+                sender.placement,
+                trip_number(sender.unit, name),
+                sha256,
+                size_bytes,
+            ),
             *(self.files.location(key), now_utc()),
         )
         log.info("received %s, %d bytes", name, size_bytes)

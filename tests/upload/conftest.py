@@ -13,3 +13,8 @@ def receiver(tmp_path_factory):
 @pytest.fixture
 def unit(receiver, request):
     return receiver.unit(re.sub(r"\W", "_", request.node.name)[-60:])
+
+
+@pytest.fixture
+def enrolled(receiver, request):
+    return receiver.enrol(re.sub(r"\W", "_", request.node.name)[-60:])

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from threading import Event
+from zlib import crc32
 
 from edge_app.unit.trip_store import FOOTER_START, MCAP0_MAGIC, receipt_path, trips_dir
 from edge_app.upload.backoff import Backoff
@@ -14,6 +15,8 @@ from edge_app.upload.link import Link
 from edge_app.upload.protocol import signing_key
 from edge_app.upload.sender import Sender
 from fleet_app.receiver.registry import Registry
+from fleet_app.roster.configs import Configs
+from fleet_app.roster.kit import make_kit
 
 S3_KEY, S3_SECRET = "test-key", "test-secret"
 SEAL = FOOTER_START + bytes(20) + MCAP0_MAGIC
@@ -83,6 +86,20 @@ class Receiver:
     def unit(self, name):
         return Unit(self.folder / name, name, self.registry.add_token(name))
 
+    def enrol(self, name, participant="P1"):
+        """A unit from a roster, with its kit's config and token beside its trips."""
+        desk = self.folder / f"desk-{name}"
+        desk.mkdir(exist_ok=True)
+        (desk / "base.toml").write_text('[gps]\nport = "absent"\n[log]\ndir = "."\n')
+        (desk / "roster.csv").write_text(
+            "unit,vehicle,participant,consent,baseline,warnings,feedback,gamification\n"
+            f"{name},V{crc32(name.encode())},{participant}-{crc32(name.encode())},v2,"
+            "2021-01-01,2098-01-01,,\n"
+        )
+        make_kit(desk / "roster.csv", self.root, desk, Configs(self.url, None, desk / "base.toml"))
+        folder = desk / "units" / name
+        return Unit(folder, name, (folder / "token").read_text().strip())
+
     def stored(self, unit):
         return {path.name: path.read_bytes() for path in self.root.glob(f"trips/{unit.id}/*")}
 
@@ -116,10 +133,10 @@ class Unit:
         trips = trips_dir(self.folder).glob("*.mcap")
         return sorted(trip.name for trip in trips if receipt_path(trip).exists())
 
-    def send(self, url, ca_file=None):
+    def send(self, url, ca_file=None, trial=None):
         link = Link(url, self.id, self.token, ca_file)
         key = signing_key(self.token)
-        return Sender(self.folder, self.id, key, link, self.waits, Backoff()).run()
+        return Sender(self.folder, self.id, key, link, self.waits, Backoff(), trial=trial).run()
 
     def config(self, url, extra=""):
         (self.folder / "token").write_text(f"{self.token}\n")

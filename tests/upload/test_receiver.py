@@ -14,8 +14,10 @@ from edge_app.errors import SafeGapError
 from edge_app.unit.trip_store import LEDGER_NAME, receipt_path
 from edge_app.upload.protocol import PIECE_BYTES, manifest_of, sha256_of
 from fleet_app.receiver.pieces import Pieces
-from fleet_app.receiver.registry import Registry
+from fleet_app.receiver.registry import Holder, Registry
 from fleet_app.receiver.store import Store
+
+CAR = Holder("car", 1, b"", False)
 
 
 def ask(receiver, token, method, path, body=b""):
@@ -149,12 +151,12 @@ def test_bytes_and_folders_are_synced_before_a_trip_is_registered(tmp_path, monk
         synced.add(os.fstat(descriptor).st_ino)
 
     monkeypatch.setattr(os, "fsync", fsync)
-    store.add("car", name, sha256_of(b"trip"), 4, [b"trip"])
+    store.add(CAR, name, sha256_of(b"trip"), 4, [b"trip"])
 
     key = Path("trips/car") / name
     assert synced == {(tmp_path / part).stat().st_ino for part in (key, *key.parents)}
     store.registry.query("DELETE FROM trips")  # As if it had died just before.
-    assert store.holds("car", name, sha256_of(b"trip"), 4)
+    assert store.holds(CAR, name, sha256_of(b"trip"), 4)
     assert store.registry.query("SELECT name FROM trips") == [{"name": name}]
 
 
@@ -174,9 +176,9 @@ def test_abandoned_pieces_are_bounded_and_swept(tmp_path):
 
 def test_a_store_of_another_format_is_left_alone(tmp_path):
     with closing(sqlite3.connect(tmp_path / "registry.sqlite")) as db:
-        db.execute("PRAGMA user_version = 2")
+        db.execute("PRAGMA user_version = 3")
 
-    with pytest.raises(SafeGapError, match="format 2"):
+    with pytest.raises(SafeGapError, match="format 3"):
         Registry(tmp_path)
 
 

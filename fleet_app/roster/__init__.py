@@ -1,0 +1,1 @@
+"""From a roster of units and participants to a kit, and the trial's schedule."""
