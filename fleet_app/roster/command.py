@@ -221,7 +221,7 @@ def _describe_dates(row: dict[str, Any], names: tuple[str, ...]) -> str:
 
 def _describe_revision(row: dict[str, Any]) -> str:
     if row["up_to_date"] is None:
-        return f"{row['revision']}, not confirmed"
+        return f"{row['revision']}, not seen"
     return f"{row['revision']}, " + (
         "taken" if row["up_to_date"] else f"has {row['revision_held']}"
     )

@@ -119,7 +119,7 @@ def _add_row(sheet: Sheet, number: int, names: list[str], cells: list[str]) -> N
         return
     if any(cells[len(names) :]) or len(cells) < len(names):
         fix = "give each column a cell, and quote a cell that holds the separator"
-        sheet.mistake(number, None, f"it has {len(cells)} cells under {len(names)} columns; {fix}")
+        sheet.mistake(number, None, f"it spans {len(cells)} columns, not {len(names)}; {fix}")
         return
     pairs = list(zip(names, cells, strict=False))
     row = {name: cell for name, cell in pairs if name in COLUMNS}

@@ -201,7 +201,7 @@ def test_it_can_be_cut_at_every_change_to_the_card(receiver, deinstall, monkeypa
 
 
 def test_a_token_revokes_only_its_own_placement(receiver, enrolled, deinstall):
-    neighbour, farewell = receiver.unit("neighbour"), b'{"last_trip_number": 0}'
+    neighbour, farewell = receiver.unit("next-door"), b'{"last_trip_number": 0}'
     with pytest.raises(Denied, match="403"):
         Link(receiver.url, neighbour.id, enrolled.token).request("POST", "revoke", farewell)
     enrolled.record(1)
