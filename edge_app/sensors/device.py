@@ -16,15 +16,20 @@ def claim(port: str) -> None:
     )
 
 
+def error_number(error: BaseException) -> int | None:
+    """pyserial and python-can wrap the system's reason in several layers of their own words."""
+    cause: BaseException | None = error
+    while cause is not None:
+        if isinstance(cause, OSError) and cause.errno:
+            return cause.errno
+        cause = cause.__cause__ or cause.__context__
+    return None
+
+
 def describe(error: Exception, port: str) -> str:
     if isinstance(error, DeviceError):
         return str(error)
-    # pyserial and python-can wrap the system's reason in several layers of their own words.
-    cause: BaseException | None = error
-    while cause is not None:
-        if isinstance(cause, OSError) and cause.errno == errno.EWOULDBLOCK:
-            return f"{port}: in use by another program"
-        if isinstance(cause, OSError) and cause.errno:
-            return f"{port}: {os.strerror(cause.errno)}"
-        cause = cause.__cause__ or cause.__context__
-    return f"{port}: {error}"
+    number = error_number(error)
+    if number == errno.EWOULDBLOCK:
+        return f"{port}: in use by another program"
+    return f"{port}: {os.strerror(number) if number else error}"

@@ -15,6 +15,20 @@ RPM_REQUEST = b"010C"
 RPM_REPLY = b"\x41\x0c"
 IDLE_RPM = 300
 VOLTAGE_REQUEST = b"ATRV"
+PROTOCOL_REQUEST = b"ATDPN"
+PROTOCOLS = {
+    "1": "J1850 PWM",
+    "2": "J1850 VPW",
+    "3": "ISO 9141-2",
+    "4": "KWP2000",
+    "5": "KWP2000",
+    "6": "CAN 11-bit 500k",
+    "7": "CAN 29-bit 500k",
+    "8": "CAN 11-bit 250k",
+    "9": "CAN 29-bit 250k",
+}
+CAR_IS_SILENT = "the adapter answers but the car does not; is the ignition on?"
+NO_SPEED = "the car gives no speed"
 LEAST_VOLTS, MOST_VOLTS = 6.0, 32.0  # Outside this the adapter is not on a car's battery.
 
 
@@ -46,6 +60,12 @@ def is_engine_running(replies: Sequence[Reply]) -> bool:
 def decode_volts(text: str) -> float | None:
     found = re.search(r"(?:^|\s)(\d\d?\.\d\d?) ?V", text)
     return float(found[1]) if found and LEAST_VOLTS <= float(found[1]) <= MOST_VOLTS else None
+
+
+def decode_protocol(text: str) -> str | None:
+    """An A in front says that the adapter found it by itself."""
+    found = re.search(r"(?:^|\s)A?([1-9])\s", text)
+    return PROTOCOLS[found[1]] if found else None
 
 
 def _payloads(replies: Sequence[Reply], header: bytes, length: int) -> list[bytearray]:

@@ -14,6 +14,8 @@ from edge_app.core.samples import Battery, Ignition, Note, Sample, Speed
 from edge_app.core.units import MILLISECOND_NS, SECOND_NS
 from edge_app.sensors.device import DeviceError, claim
 from edge_app.sensors.elm327 import (
+    CAR_IS_SILENT,
+    NO_SPEED,
     RPM_REQUEST,
     SPEED_REQUEST,
     VOLTAGE_REQUEST,
@@ -55,9 +57,9 @@ def read(config: ObdConfig) -> Iterator[list[Sample]]:
         elif not connection.is_connected():
             raise DeviceError(f"{config.port}: the adapter has gone")
         elif now_ns - answered_ns > RESET_AFTER_NS:
-            raise DeviceError("the car gives no speed")  # Reconnecting resets the adapter.
+            raise DeviceError(NO_SPEED)  # Reconnecting resets the adapter.
         else:
-            yield [Note(now_ns, "obd", "the car gives no speed")]
+            yield [Note(now_ns, "obd", NO_SPEED)]
         pause_s = RETRY_PERIOD_S if speed_kmh is None else period_s
         time.sleep(max(0.0, pause_s - (time.monotonic_ns() - asked_ns) / SECOND_NS))
 
@@ -83,7 +85,7 @@ def _connect(config: ObdConfig) -> Any:
     if connection.status() == obd.OBDStatus.NOT_CONNECTED:
         raise DeviceError(f"{config.port}: no ELM327 answers")
     if not connection.is_connected():
-        raise DeviceError("the adapter answers but the car does not; is the ignition on?")
+        raise DeviceError(CAR_IS_SILENT)
     adapter = connection.interface
     protocol, send = adapter._ELM327__protocol, adapter._ELM327__send
     adapter.send_and_parse = lambda command: parse_apart(protocol, send(command))

@@ -14,6 +14,7 @@ RESET_TAKES_S = 0.1
 # 0.4 s of records. Look-alike chips overflow at 512 bytes, and overflow breaks alignment.
 MOST_FIFO_BYTES = 40 * chip.RECORD.size
 ERRORS_BEFORE_REOPENING = 5
+RESET_ITSELF = "the chip reset itself; check its supply"
 
 
 class Mpu6050:
@@ -22,8 +23,11 @@ class Mpu6050:
         self._address = address
         self._source = source
 
+    def read_id(self) -> int:
+        return self._read(chip.WHO_AM_I, 1)[0]
+
     def start(self) -> list[Sample]:
-        chip_id = self._read(chip.WHO_AM_I, 1)[0]
+        chip_id = self.read_id()
         self._write(chip.POWER, chip.POWER_RESET)
         time.sleep(RESET_TAKES_S)
         self._write(chip.POWER, chip.POWER_GYRO_CLOCK)
@@ -52,7 +56,7 @@ class Mpu6050:
         if self._read(chip.SAMPLE_RATE_DIVIDER, len(chip.MEASURING)) != chip.MEASURING or (
             not data and self._read(chip.POWER, 1)[0] != chip.POWER_GYRO_CLOCK
         ):
-            return self._note("the chip reset itself; check its supply") + self.start()
+            return self._note(RESET_ITSELF) + self.start()
         return [chip.decode_fifo(data, t_ns, self._source)] if data else []
 
     def _note(self, text: str) -> list[Sample]:

@@ -13,6 +13,8 @@ ECU_DELAY_S = 0.05
 LISTEN_ON_S = 0.1
 BANNER = "ELM327 v1.5"
 SUPPORTED_PIDS = bytes([0x00, 0x18, 0x00, 0x00])  # Engine speed and vehicle speed.
+RPM_ONLY_PIDS = bytes([0x00, 0x10, 0x00, 0x00])
+AUTOMATIC, CARS_PROTOCOL = "0", "6"
 
 
 class Elm327Emulator:
@@ -26,6 +28,8 @@ class Elm327Emulator:
         self.line.on_reset = self._brown_out
         self._random = Random(4)
         self.answers = True  # False: the car's computers are asleep.
+        self.has_speed_pid = True
+        self._protocol = AUTOMATIC
         self.engine_rpm = 800
         self.volts = 14.1
         self.commands: deque[str] = deque(maxlen=100)
@@ -75,7 +79,10 @@ class Elm327Emulator:
         if switch := re.fullmatch("([EHLS])([01])", command):
             self._switches[switch[1]] = switch[2] == "1"
             return "OK"
-        if re.fullmatch("[ST]PA?[0-9A-C]|AT[012]|ST[0-9A-F]{2}|PC", command):
+        if chosen := re.fullmatch("[ST]P(A?)([0-9A-C])", command):
+            self._protocol = AUTOMATIC if chosen[1] else chosen[2]
+            return "OK"
+        if re.fullmatch("AT[012]|ST[0-9A-F]{2}|PC", command):
             return "OK"
         return {"I": BANNER, "DPN": "A6", "RV": f"{self.volts:.1f}V"}.get(command, "?")
 
@@ -88,13 +95,15 @@ class Elm327Emulator:
         speed_kmh = self._stage.world.speed_kmh(self.line.time_s)
         if self.line.fault == "wild":
             speed_kmh = self._random.randrange(255)
-        if not self.answers:
+        if not self.answers or self._protocol not in (AUTOMATIC, CARS_PROTOCOL):
             self.reply("SEARCHING...\rUNABLE TO CONNECT" if request == "0100" else "NO DATA")
         elif request == "0100":
-            self._send_frame(b"\x41\x00" + SUPPORTED_PIDS)
+            self._send_frame(
+                b"\x41\x00" + (SUPPORTED_PIDS if self.has_speed_pid else RPM_ONLY_PIDS)
+            )
         elif request == "010C":
             self._send_frame(b"\x41\x0c" + (4 * self.engine_rpm).to_bytes(2))
-        elif request == "010D" and speed_kmh is not None:
+        elif request == "010D" and self.has_speed_pid and speed_kmh is not None:
             self.speed_replies += 1
             self._send_frame(bytes([0x41, 0x0D, min(255, round(speed_kmh))]))
         else:

@@ -15,6 +15,7 @@ from edge_app.sim.stage import Stage
 
 RATE_HZ = 15
 EMPTY_SLOT = 255
+BITRATE_COMMAND = b"S6"  # 500 kbit/s. At any other, the adapter hears nothing.
 
 
 class MobileyeEmulator:
@@ -23,6 +24,7 @@ class MobileyeEmulator:
         self.line = SerialLine(stage, link, self._on_bytes)
         self._typed = b""
         self.is_open = False
+        self._is_in_step = True
         self.frames_from_host = 0
         self.sends_obstacles = False
         self.warnings: dict[str, int] = {}  # Display signals to raise, such as "lane_left".
@@ -40,8 +42,10 @@ class MobileyeEmulator:
         for command in commands:
             if command in (b"O", b"L", b"C"):
                 self.is_open = command != b"C"
+            elif command.startswith(b"S"):
+                self._is_in_step = command == BITRATE_COMMAND
             self.frames_from_host += command[:1] in (b"t", b"T", b"r", b"R")
-            self.line.write(b"\r")
+            self.line.write(b"V1013\r" if command == b"V" else b"\r")
 
     def _report(self) -> None:
         world, time_s = self._stage.world, self.line.time_s
@@ -82,5 +86,5 @@ class MobileyeEmulator:
     def send(self, name: str, **signals: float) -> None:
         message = DBC.get_message_by_name(name)
         data = message.encode({signal.name: 0 for signal in message.signals} | signals)
-        if self.is_open:
+        if self.is_open and self._is_in_step:
             self.line.write(f"t{message.frame_id:03X}{len(data)}{data.hex().upper()}\r".encode())

@@ -1,6 +1,7 @@
 """The device's end of a pseudo-terminal, and the ways in which it can fail."""
 
 import os
+import termios
 import tty
 from collections.abc import Callable
 from contextlib import suppress
@@ -22,6 +23,7 @@ class SerialLine:
         self._fds: tuple[int, int] | None = None
         self._frozen_at_s = 0.0
         self.fault: Fault | None = None
+        self.baud: int | None = None  # None: any will do, as on a USB or Bluetooth link.
         self.on_reset: Callable[[], None] = lambda: None
         self._plug_in()
 
@@ -50,6 +52,8 @@ class SerialLine:
                 data = self._noise.randbytes(4 * len(data))
             elif self.fault == "repeating":
                 data = self._last_written
+            elif not self._is_in_step():
+                data = self._noise.randbytes(len(data))
             self._last_written = data
             with suppress(BlockingIOError):  # As on a wire, what nobody reads is lost.
                 os.write(self._fds[0], data)
@@ -72,4 +76,12 @@ class SerialLine:
 
     def _receive(self, fd: int) -> None:
         with suppress(BlockingIOError):  # The host may flush what it wrote before it is read.
-            self._on_bytes(os.read(fd, 4096))
+            data = os.read(fd, 4096)
+            if self._is_in_step():
+                self._on_bytes(data)
+
+    def _is_in_step(self) -> bool:
+        if self.baud is None or self._fds is None:
+            return True
+        *_, host_speed, _ = termios.tcgetattr(self._fds[1])
+        return bool(host_speed == getattr(termios, f"B{self.baud}"))
