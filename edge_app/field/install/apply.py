@@ -2,16 +2,19 @@
 
 import shutil
 from collections.abc import Callable
+from contextlib import nullcontext
 from pathlib import Path
 
 import msgspec
 
 from edge_app.errors import SafeGapError
+from edge_app.field.deinstall.site import parked_path
 from edge_app.field.install import account, ownership, services, system
 from edge_app.field.install.boot_files import uses_bluetooth
 from edge_app.field.install.files import Link, read_entry, write_entry
 from edge_app.field.install.layout import (
     CMDLINE_TXT,
+    CONFIG,
     CONFIG_TXT,
     CURRENT,
     DATA_DIR,
@@ -24,9 +27,10 @@ from edge_app.field.install.layout import (
 from edge_app.field.install.memory import Originals, Pending, as_file, recall, sole_installer
 from edge_app.field.install.pairing import pair
 from edge_app.field.install.plan import Plan, Request, make_plan
-from edge_app.field.install.rollback import OWNER, drop_if_sent, roll_back
+from edge_app.field.install.rollback import OWNER, roll_back
 from edge_app.field.install.system_files import RFCOMM
 from edge_app.field.install.tools import attempt
+from edge_app.field.visit import visiting
 
 REBOOT_MARK = "/run/safegap-reboot-needed"  # So that a second run still says so.
 READ_AT_BOOT = ("/boot/", "/etc/modules-load.d/", "/etc/systemd/system.conf.d/", "/etc/udev/")
@@ -60,6 +64,8 @@ def install(request: Request, say: Callable[[str], None]) -> Outcome:
         if under(root, PENDING).exists():
             say("Rolling back an install that was cut short")
             _return_to_service(root)
+        if (parked := parked_path(under(root, CONFIG))).exists():
+            parked.replace(under(root, CONFIG))  # A de-install that wiped nothing is called off.
         plan = make_plan(request)
         outcome = _outcome(root, plan)
         _prepare(root, plan, say)
@@ -115,10 +121,12 @@ def _switch(root: Path, plan: Plan, say: Callable[[str], None]) -> str | None:
     previous, ids = read_entry(root, CURRENT), account.user_ids(root) or (0, 0)
     aside = ownership.free_folder(root, plan.leaving) if plan.leaving else None
     before = {OWNER: read_entry(root, OWNER)} | plan.old
-    write_entry(root, PENDING, as_file(Pending(before, plan.leaving, aside)))
+    # A running unit does not stand aside while the car moves.
+    with visiting(plan.config, None) if services.is_running(root) else nullcontext():
+        write_entry(root, PENDING, as_file(Pending(before, plan.leaving, aside)))
+        services.stop(root)
     problem = None
     try:
-        services.stop(root)
         owner = ownership.owner_in(plan.config)
         account.give_folder(under(root, DATA_DIR), ids)
         if aside:
@@ -142,7 +150,7 @@ def _switch(root: Path, plan: Plan, say: Callable[[str], None]) -> str | None:
         raise
     write_entry(root, PENDING, None)
     if aside:
-        drop_if_sent(root, aside)
+        ownership.drop_if_sent(root, aside)
     if CURRENT in plan.new and plan.release and isinstance(previous, Link):
         for release in under(root, RELEASES).glob("*"):
             if release.name not in (plan.release.name, Path(previous.target).name):

@@ -105,11 +105,9 @@ def with_safegap(config_txt: str, config: Config, board: int) -> str:
         SET_ASIDE + line if re.split("[,:]", line)[0].strip() in rivals else line
         for line in without_safegap(config_txt).splitlines(keepends=True)
     ]
-    # An empty dtoverlay ends the one before it, which would otherwise take our dtparam lines.
-    # As the file's first overlay it would instead switch off a HAT's own.
-    ending = ["dtoverlay="] if any(line.startswith("dtoverlay=") for line in kept) else []
+    # After an overlay, a dtparam line is offered to that overlay first.
     lines.sort(key=lambda line: not line.startswith("dtparam="))
-    return "".join(kept) + "\n".join(["", BEGIN, "[all]", *ending, *lines, END, ""])
+    return "".join(kept) + "\n".join(["", BEGIN, "[all]", *lines, END, ""])
 
 
 def without_console(cmdline: str) -> str:

@@ -15,6 +15,7 @@ from edge_app.field.install.layout import CONFIG, DATA_DIR, EARLIER_DIR, under
 from edge_app.unit.calibration_file import FILE_NAME as CALIBRATION_NAME
 from edge_app.unit.durable import replace_file
 from edge_app.unit.recovery import recover
+from edge_app.unit.retention import delete_expired
 from edge_app.unit.trip_store import (
     LEDGER_NAME,
     is_sealed,
@@ -58,6 +59,14 @@ def note_owner(root: Path, owner: Owner) -> None:
 
 def count_unsent(folder: Path) -> int:
     return sum(not receipt_path(trip).exists() for _, trip in numbered_trips(folder))
+
+
+def drop_if_sent(root: Path, folder: str) -> None:
+    """Deletes the trips that the fleet has, and the folder if that is all of them."""
+    aside = under(root, folder)
+    delete_expired(aside, keep_days=0, elapsed_s=0, utc_s=None)
+    if not numbered_trips(aside):
+        shutil.rmtree(aside)
 
 
 def free_folder(root: Path, owner: Owner) -> str:

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from edge_app.config import Config, load_config
 from edge_app.errors import SafeGapError
+from edge_app.field.deinstall.site import FAREWELL_NAME
 from edge_app.field.install import boot_files, system
 from edge_app.field.install.account import account_changes, user_ids
 from edge_app.field.install.files import Entries, Entry, File, Link, describe, diff, read_entry
@@ -69,6 +70,10 @@ def make_plan(request: Request) -> Plan:
     board = request.board or system.find_board(root)
     os_name = request.os_name or system.find_os(root)
     system.check_boot_partition(root)
+    if (under(root, DATA_DIR) / FAREWELL_NAME).exists():
+        raise SafeGapError(
+            "a de-install has yet to revoke the token; run `safegap deinstall` again"
+        )
     owner, successor = present_owner(root), owner_in(config)
     leaving = owner if owner != successor else None
     if leaving and not request.may_set_aside and (unsent := count_unsent(under(root, DATA_DIR))):

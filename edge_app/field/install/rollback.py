@@ -1,6 +1,5 @@
 """Puts back the state before an update that failed or was cut short. It may itself be cut."""
 
-import shutil
 from pathlib import Path
 
 from edge_app.field.install import services
@@ -11,7 +10,7 @@ from edge_app.field.install.memory import Pending, recall
 from edge_app.field.install.ownership import (
     OWNER_NAME,
     bring_back,
-    count_unsent,
+    drop_if_sent,
     free_folder,
     present_owner,
     set_aside,
@@ -38,8 +37,3 @@ def roll_back(root: Path) -> bool:
     write_entry(root, PENDING, None)
     services.reload(root)
     return True
-
-
-def drop_if_sent(root: Path, folder: str) -> None:
-    if not count_unsent(under(root, folder)):
-        shutil.rmtree(under(root, folder))
