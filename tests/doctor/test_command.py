@@ -17,6 +17,7 @@ from edge_app.field.doctor import board, jobs
 from edge_app.field.doctor.readiness import check_clock
 from edge_app.field.doctor.watch import Heard
 from edge_app.field.records import read_records
+from edge_app.field.visit import visiting
 from edge_app.sensors.nmea import NO_FIX
 from edge_app.unit.utc import TRUSTED_TIME_NAME
 
@@ -130,6 +131,17 @@ def test_it_ends_by_itself_when_nobody_answers_and_the_car_hangs(garage):
     print(f"{time.monotonic() - started_s:.1f} s", screen)
     for line in ("FAIL obd", "FAIL imu", "PASS lidar", "WARN buzzer", "WARN leds", "WARN buttons"):
         assert line in screen
+
+
+def test_it_touches_no_device_that_another_command_has(garage):
+    garage.service_runs = False
+    garage.rig.write_config()
+    with visiting(load_config(garage.rig.config_path), limit_s=None):
+        lines = garage.examine()
+    assert [check for check, line in lines.items() if line["verdict"] == "FAIL"] == ["sensors"]
+    assert "another command" in lines["sensors"]["detail"]
+    assert not garage.rig.obd.commands
+    assert not garage.rig.trace_path.exists()
 
 
 def test_a_broken_config_is_a_fail_line(safegap, tmp_path):

@@ -48,6 +48,8 @@ def assert_rest_is_healthy(garage, names):
     touched = {c for name in names for c in (*MISTAKES[name].lines, *MISTAKES[name].also)}
     if touched >= {"obd", "gps", "mobileye"}:
         touched.add("speed")
+    if "clock" in touched:  # With no date, the trial stays in its first phase.
+        touched.add("trial")
     for check, line in garage.lines.items():
         assert (line["verdict"] == "PASS") == (line["fix"] is None), line
         if check not in touched:

@@ -72,6 +72,7 @@ class Exam:
         # The visit lasts to the end, since the pins are free only once this process has gone.
         with ExitStack() as stack:
             self._say("Taking over the sensors")
+            was_running = None
             try:
                 was_running = stack.enter_context(visiting(config))
             except (SafeGapError, OSError) as error:
@@ -85,7 +86,7 @@ class Exam:
                 jobs.finding_of("disk", disk, for_devices, NEW_CARD),
                 board.check_supply(throttling, root),
                 called := jobs.finding_of("receiver", receiver, for_receiver, NO_NETWORK, "WARN"),
-                *self._check_stored_state(),
+                *self._check_stored_state(has_sensors=was_running is not None),
             ]
             return self._record(checks, is_online=called.verdict == "PASS")
 
@@ -114,7 +115,7 @@ class Exam:
             with suppress(Empty):
                 self._say(self._news.get(timeout=0.05))
 
-    def _check_stored_state(self) -> list[Finding]:
+    def _check_stored_state(self, has_sensors: bool) -> list[Finding]:
         config, log_dir, gps = self._config, self._log_dir, self._sensors.hearing["gps"]
         checks: dict[str, Callable[[], Finding]] = {
             "map": partial(check_map, config, gps),
@@ -122,8 +123,10 @@ class Exam:
             "clock": partial(readiness.check_clock, config, log_dir, gps, system_utc_offset_ns()),
             "trial": partial(readiness.check_trial, config, log_dir),  # After the clock is kept.
         }
-        if not config.map:
+        if not (config.map and has_sensors):
             del checks["map"]
+        if not has_sensors:  # It would blame a GPS receiver that was never heard.
+            del checks["clock"]
         return [self._on_disk(name, check) for name, check in checks.items()]
 
     def _on_disk(self, name: str, check: Callable[[], Finding]) -> Finding:

@@ -14,9 +14,9 @@ from edge_app.field.doctor.finding import Finding, failed, from_message, passed,
 from edge_app.field.doctor.watch import Heard
 from edge_app.model import RETRAIN, load_model
 from edge_app.sensors.nmea import NO_FIX
-from edge_app.trial import current_phase, current_schedule, note_trusted_time
+from edge_app.trial import current_phase, current_schedule
 from edge_app.unit.calibration_file import load_calibration
-from edge_app.unit.utc import last_trusted_utc_ns
+from edge_app.unit.utc import last_trusted_utc_ns, note_trusted_time
 
 CALIBRATE = "run `sudo safegap calibrate`"
 
@@ -84,12 +84,11 @@ def check_trial(config: Config, log_dir: Path) -> Finding:
         return passed("trial", "none is configured, so the warnings are on")
     phase, starts = current_phase(config), current.schedule.starts()
     detail = f"{current.participant} is in the {phase} phase"
+    is_undated = last_trusted_utc_ns(log_dir) is None and len(starts) > 1
     for this, following in pairwise(starts):
         if this == phase:
-            detail += f", until {starts[following]}"
+            detail += ", as it knows no date yet" if is_undated else f", until {starts[following]}"
     if phase == "baseline" and config.mobileye:
         fix = "mute the Mobileye's own display and sounds, or they will spoil the baseline"
         return warned("trial", f"{detail}: the unit is silent, but not the Mobileye", fix)
-    if last_trusted_utc_ns(log_dir) is None and len(starts) > 1:
-        return warned("trial", f"{detail}, as it knows no date yet", "see the clock line")
-    return passed("trial", detail)
+    return warned("trial", detail, "see the clock line") if is_undated else passed("trial", detail)
