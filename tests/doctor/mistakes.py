@@ -353,7 +353,7 @@ def network_swallows_packets(car):
 
 
 @mistake(
-    trial=r"WARN P07 is in the baseline phase, (until 2099-01-01|as it knows no date).*mute the Mobileye"
+    trial=r"WARN P07 .* baseline phase, (until 2099-01-01|as it knows no date).*mute the Mobileye"
 )
 def mobileye_sounds_in_the_baseline(car):
     car.tables["trial.schedule"]["warnings"] = "2099-01-01"
