@@ -9,9 +9,7 @@ from edge_app.config import Config
 from edge_app.core.samples import TrialPhase
 from edge_app.schedule import Schedule
 from edge_app.unit.durable import replace_file
-from edge_app.unit.utc import last_trusted_utc_ns, note_trusted_time
-
-__all__ = ["Schedule", "note_trusted_time"]
+from edge_app.unit.utc import last_trusted_utc_ns
 
 SCHEDULE_NAME = "schedule.json"
 

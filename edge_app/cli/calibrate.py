@@ -90,4 +90,4 @@ def calibrate(
         raise SafeGapError(f"{causes}. Then calibrate again")
     if not as_json:
         nothing = "This unit has no lidar and no IMU, so there is nothing to calibrate."
-        click.echo("Done. Next: safegap doctor" if report.steps else nothing)
+        click.echo("Calibrated." if report.steps else nothing)

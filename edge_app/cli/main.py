@@ -11,7 +11,8 @@ from edge_app.errors import SafeGapError
 # Each is defined in the module of its name, beside this one.
 UNIT_COMMANDS = (
     *("demo", "run", "sim", "replay", "bench"),
-    *("install", "calibrate", "doctor", "handover", "status", "upload", "deinstall", "silence"),
+    *("install", "commission", "calibrate", "doctor", "handover"),
+    *("status", "upload", "deinstall", "silence"),
 )
 DESK_COMMANDS_GROUP = "safegap.commands"
 

@@ -17,6 +17,7 @@ from fleet_app.roster.rows import Entry
 
 DEFAULT_TEMPLATE = Path(__file__).with_name("wiring.toml")
 CA_NAME = "ca.pem"
+CARRIED_NAMES = {"map": "speed-limits.map", "model": "model"}
 LOG_DIR = "/var/lib/safegap"
 USB_OBD_PORT = "/dev/ttyUSB0"
 HEADING = "# Made by `safegap fleet roster`. Change the roster or its template, not this file.\n"
@@ -33,7 +34,7 @@ class Configs:
         self.ca = ca_file.read_bytes() if ca_file else None
         if self.ca and b"PRIVATE KEY" in self.ca:
             raise SafeGapError(f"{ca_file} holds a private key too; give the certificate alone")
-        self.notes: list[str] = []
+        self._carried: dict[Path, dict[str, bytes]] = {}
         self._upload = {"url": url} | ({"ca_file": CA_NAME} if ca_file else {})
         self._templates: dict[Path, dict[str, Any]] = {}
         self._default = template or DEFAULT_TEMPLATE
@@ -63,6 +64,10 @@ class Configs:
         _check(text)
         return text
 
+    def carried(self, entry: Entry) -> dict[str, bytes]:
+        """The files that its config names, by their paths in the unit's folder."""
+        return self._carried[entry.template or self._default]
+
     def _template(self, path: Path) -> dict[str, Any]:
         if path not in self._templates:
             if not path.is_file():
@@ -72,14 +77,22 @@ class Configs:
             if not load_config(path).sensors():
                 raise SafeGapError(f"{path} fits no sensor; add a section such as [obd] or [range]")
             self._templates[path] = tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+            self._carried[path] = {}
             for section, key in PATH_KEYS:
                 value = tables.get(section, {}).get(key)
-                if value and section != "upload" and not Path(value).is_absolute():
-                    self.notes.append(
-                        f"{path}: {section}.{key} is not a full path. It is looked for on the "
-                        "unit, and the kit does not carry it."
-                    )
+                if value and section not in ("upload", "log") and not value.startswith(("/", "~")):
+                    tables[section][key] = self._relocate(path, section, path.parent / value)
         return self._templates[path]
+
+    def _relocate(self, template: Path, section: str, source: Path) -> str:
+        """A relative path starts from the template's folder, and the config will lie elsewhere."""
+        if not (name := CARRIED_NAMES.get(section)):
+            return str(source.absolute())
+        if not source.exists():
+            raise SafeGapError(f"{template} names {source}, which is missing; correct its path")
+        for file in filter(Path.is_file, [source, *source.glob("*")]):
+            self._carried[template][str(name / file.relative_to(source))] = file.read_bytes()
+        return name
 
 
 def _check(text: str) -> None:

@@ -1,6 +1,7 @@
 """Carries out the roster's plan, in the registry and in the kit."""
 
 import os
+import shutil
 import sqlite3
 from collections.abc import Collection
 from contextlib import suppress
@@ -18,7 +19,7 @@ from fleet_app.receiver.registry import (
     keep_token,
     new_token,
 )
-from fleet_app.roster.configs import CA_NAME, Configs
+from fleet_app.roster.configs import CA_NAME, CARRIED_NAMES, Configs
 from fleet_app.roster.dates import Order
 from fleet_app.roster.plan import CONFIG_NAME, TOKEN_NAME, Planner, Step, kit_folder
 from fleet_app.roster.rows import read_entries
@@ -44,7 +45,7 @@ def make_kit(
     for unit in sorted({*again} - listed):
         raise SafeGapError(f"--again names {unit}, which {roster} does not list; correct it")
     _write(steps, registry or Registry(store, create=True), kit, configs.ca)
-    notes = [*sheet.notes, *configs.notes]
+    notes = [*sheet.notes]
     if others := [placed.unit for placed in planner.open if placed.unit not in listed]:
         notes.append(f"Not in this roster, and left as they are: {', '.join(others)}.")
     return steps, notes
@@ -60,7 +61,7 @@ def _write(steps: list[Step], registry: Registry, kit: Path, ca: bytes | None) -
         for unit, step in live.items():
             token = f"{tokens[unit]}\n".encode() if unit in tokens else None
             files = {CONFIG_NAME: step.config.encode(), CA_NAME: ca, TOKEN_NAME: token}
-            for name, data in files.items():
+            for name, data in (files | step.carried).items():
                 path = kit_folder(kit, unit) / name
                 if data and not (path.is_file() and path.read_bytes() == data):
                     moves[path] = draft = Path(drafts) / str(len(moves))
@@ -70,7 +71,7 @@ def _write(steps: list[Step], registry: Registry, kit: Path, ca: bytes | None) -
             for unit, step in live.items():
                 _register(db, step, tokens.get(unit))
         for path, draft in moves.items():
-            path.parent.mkdir(mode=0o700, exist_ok=True)
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             draft.replace(path)
     for unit in live if not ca else ():
         (kit_folder(kit, unit) / CA_NAME).unlink(missing_ok=True)
@@ -99,7 +100,8 @@ def _clear(folder: Path, registry: Registry) -> None:
     token = folder / TOKEN_NAME
     if token.is_file() and not registry.holder(token.read_text(errors="replace").strip()):
         return  # Another store's unit of the same name.
-    for name in (CONFIG_NAME, CA_NAME, TOKEN_NAME):
+    shutil.rmtree(folder / CARRIED_NAMES["model"], ignore_errors=True)
+    for name in (CONFIG_NAME, CA_NAME, TOKEN_NAME, CARRIED_NAMES["map"]):
         (folder / name).unlink(missing_ok=True)
     with suppress(OSError):
         folder.rmdir()

@@ -28,6 +28,7 @@ class Step:
     terms: Terms
     revision: int = 1
     config: str = ""
+    carried: dict[str, bytes] = field(default_factory=dict)
     needs_token: bool = False
     changes: list[str] = field(default_factory=list)
 
@@ -100,6 +101,7 @@ class Planner:
             return
         folder = kit_folder(self._kit, step.entry.unit)
         step.config = self._configs.text(step.entry, step.terms, step.revision)
+        step.carried = self._configs.carried(step.entry)
         step.needs_token = not self._has_token(step, folder / TOKEN_NAME)
         if not step.placed:
             return

@@ -58,13 +58,13 @@ def test_trips_set_aside_reach_the_fleet_under_their_own_unit(root, kit, tmp_pat
 
 
 @pytest.mark.parametrize("is_true", [True, False])
-def test_a_new_participant_gets_the_trip_numbers_and_no_data(root, kit, config, is_true):
+def test_a_new_participant_inherits_no_data(root, kit, config, is_true):
     install(request(root, config), print)
     trip = drive(root)
     digest = sha256(trip.read_bytes() if is_true else b"other bytes").hexdigest()
     trip.with_suffix(".receipt").write_text(f'{{"sha256": "{digest}"}}')
     install(request(root, add_unit(kit, participant="P02")), print)
-    assert (root / DATA / "trips.json").exists()
+    assert not (root / DATA / "trips.json").exists()
     assert not numbered_trips(root / DATA)
     assert not (root / DATA / "records/doctor.json").exists()
     assert len(list(root.rglob("*.mcap"))) == (not is_true)

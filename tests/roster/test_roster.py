@@ -233,3 +233,20 @@ def test_a_unit_passes_on_only_after_its_deinstall(desk):
 def test_a_url_that_the_unit_would_refuse_is_refused_at_the_desk():
     with pytest.raises(SafeGapError, match="--url is plain HTTP"):
         Configs("http://fleet.example.org", None, None)
+
+
+def test_a_templates_map_and_model_travel_in_the_kit(tmp_path):
+    desk = Desk(tmp_path)
+    (tmp_path / "trained").mkdir()
+    (tmp_path / "trained/manifest.json").write_text("{}")
+    (tmp_path / "region.map").write_text("roads")
+    template = '[gps]\nport = "gps.tty"\n[map]\nfile = "region.map"\n[model]\ndir = "trained"\n'
+    (tmp_path / "mapped.toml").write_text(template)
+
+    desk.run(f"{ONE},mapped.toml", header=f"{HEADER},template")
+
+    config = desk.config("car-1")
+    assert Path(config.map.file).is_relative_to(desk.kit)
+    assert Path(config.map.file).read_text() == "roads"
+    assert Path(config.model.dir, "manifest.json").read_text() == "{}"
+    assert config.gps.port == str(tmp_path / "gps.tty")

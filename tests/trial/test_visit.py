@@ -76,7 +76,7 @@ def trial_unit(tmp_path, monkeypatch):
     monkeypatch.setattr("edge_app.field.handover.SIGNAL_S", 0.02)
     monkeypatch.setattr("edge_app.field.handover.PAUSE_S", 0)
     (tmp_path / "unit.toml").write_text(
-        '[mobileye]\n[log]\ndir = "."\n[outputs]\ntrace = "pins.csv"\n'
+        '[mobileye]\nchannel = "safegap-none"\n[log]\ndir = "."\n[outputs]\ntrace = "pins.csv"\n'
         '[trial]\nparticipant = "P07"\nconsent_version = "v2"\nschedule.baseline = 2027-03-01\n'
     )
     return load_config(tmp_path / "unit.toml")
@@ -99,3 +99,11 @@ def test_there_is_no_hand_over_without_the_rosters_consent(trial_unit, tmp_path,
     with pytest.raises(SafeGapError, match="must have signed consent form v2"):
         hand_over(trial_unit, signed)
     assert read_records(tmp_path) == {}
+
+
+def test_commissioning_stops_at_the_step_that_fails(trial_unit, tmp_path, safegap):
+    done = safegap("commission", "--config", tmp_path / "unit.toml", stdin=subprocess.DEVNULL)
+
+    assert "Step 2 of 3: doctor" in done.stdout
+    assert done.stderr.strip().endswith("`safegap commission --from doctor`")
+    assert read_records(tmp_path).keys() == {"doctor"}

@@ -10,7 +10,7 @@ from edge_app.errors import SafeGapError
 from edge_app.field.deinstall.last_upload import LastUpload, TokenFate
 from edge_app.field.deinstall.site import Site, has_config
 from edge_app.field.install import services
-from edge_app.field.install.layout import CONFIG, EARLIER_DIR, is_live, under
+from edge_app.field.install.layout import CONFIG, DATA_DIR, EARLIER_DIR, is_live, under
 from edge_app.field.install.memory import Originals, Pending, recall, sole_installer
 from edge_app.field.install.tools import attempt, run
 from edge_app.field.install.undo import undo
@@ -119,8 +119,13 @@ class Deinstall:
         undo(root)
         # Undo puts back a config and a token that were there before the install.
         for path in (self._config_path, *(site.token_path for site in self.sites)):
-            path.unlink(missing_ok=True)
+            if path.exists():  # On a read-only root, even deleting nothing fails.
+                path.unlink()
         os.sync()
-        if services.is_running(root) and attempt("fstrim", "--all").returncode:
+        # The data may have a partition of its own.
+        places = filter(
+            Path.exists, (under(root, DATA_DIR), root) if services.is_running(root) else ()
+        )
+        if sum(attempt("fstrim", str(place)).returncode != 0 for place in places):
             outcome.notes.append("The card could not be told to erase its free blocks.")
         outcome.wiped = outcome.uninstalled = True

@@ -41,8 +41,8 @@ python=/usr/bin/python3
 name=$("$python" -I - "$kit/bundle" <<'PYTHON'
 import hashlib, json, pathlib, re, sys
 
-if not (3, 11) <= sys.version_info < (3, 14):
-    sys.exit("safegap: this Python is not 3.11 to 3.13; flash Pi OS Bookworm or Trixie")
+if sys.version_info[:2] not in ((3, 11), (3, 13)):
+    sys.exit("safegap: this Python is neither 3.11 nor 3.13; flash Pi OS Bookworm or Trixie")
 bundle = pathlib.Path(sys.argv[1])
 path = bundle / "manifest.json"
 try:

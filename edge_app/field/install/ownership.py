@@ -87,7 +87,8 @@ def set_aside(root: Path, folder: str, successor: Owner | None) -> None:
         _write_sender_config(root, aside)
     stays = {"token", OWNER_NAME}  # These are replaced in their turn.
     if owner and successor and owner.unit == successor.unit:
-        stays.add(LEDGER_NAME)  # The fleet expects a unit's trip numbers to carry on.
+        # The fleet counts trips for each participant.
+        stays |= {LEDGER_NAME} if owner.participant == successor.participant else set()
         stays |= {CALIBRATION_NAME} if owner.vehicle == successor.vehicle else set()
     _move_files(data_dir, aside, stays)
 

@@ -9,8 +9,8 @@ from edge_app.field.install.tools import attempt, run
 
 SYSTEMS = ("bookworm", "trixie")
 GPIO_FIX = (
-    "run `sudo apt install python3-rpi-lgpio`, or with no network put its .deb files in the kit's "
-    "bundle/debs, and install again"
+    "run `sudo apt install python3-rpi-lgpio`, or with no network add it to the kit with "
+    "`safegap fleet bundle --deb`, and install again"
 )
 
 
