@@ -90,7 +90,7 @@ class Receiver:
         """A unit from a roster, with its kit's config and token beside its trips."""
         desk = self.folder / f"desk-{name}"
         desk.mkdir(exist_ok=True)
-        (desk / "base.toml").write_text('[gps]\nport = "absent"\n[log]\ndir = "."\n')
+        (desk / "base.toml").write_text('[gps]\nport = "/absent"\n[log]\ndir = "."\n')
         (desk / "roster.csv").write_text(
             "unit,vehicle,participant,consent,baseline,warnings,feedback,gamification\n"
             f"{name},V{crc32(name.encode())},{participant}-{crc32(name.encode())},v2,"

@@ -249,7 +249,7 @@ def test_an_installed_card_is_left_as_it_was_flashed(receiver, enrolled, safegap
     root, config = flash(tmp_path / "card"), enrolled.folder / "config.toml"
     flashed = files()
     text = config.read_text().replace('"."', '"/var/lib/safegap"')
-    config.write_text(text.replace("absent", "/dev/ttyACM0"))
+    config.write_text(text.replace("/absent", "/dev/ttyACM0"))
     installed = safegap("install", "--config", config, "--root", root, "--pi", "4")
     assert (root / "etc/safegap/config.toml").exists(), installed.stderr
     trip = Unit(root / "var/lib/safegap", enrolled.id, enrolled.token).record(1)
