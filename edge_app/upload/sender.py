@@ -92,7 +92,7 @@ class Sender:
 
     def _check_in(self) -> None:
         try:
-            self._persist(self._heartbeat)
+            self._persist(self.heartbeat)
         except Refused as error:
             self.report.failed["heartbeat"] = str(error)
 
@@ -134,7 +134,8 @@ class Sender:
         if self._stop.wait(self._backoff.delay_s(error.retry_after_s)):
             raise Stopped
 
-    def _heartbeat(self) -> None:
+    def heartbeat(self) -> None:
+        """One try. The answer may bring a new schedule."""
         answer = self._post("heartbeat", health_message(self._log_dir, self._trial), "heard")[1]
         self.report.heartbeat = True
         if take_schedule(self._log_dir, self._unit, self._key, self._trial, answer, self.report):

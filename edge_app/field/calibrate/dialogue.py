@@ -2,12 +2,8 @@
 
 import os
 import select
-import sys
-import termios
 import time
-import tty
 from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Literal, Protocol, TypeAlias
 
 import click
@@ -18,6 +14,7 @@ from rich.text import Text
 
 from edge_app.field.calibrate.findings import Finding, Step
 from edge_app.field.calibrate.lengths import Length
+from edge_app.field.terminal import single_keys
 
 Choice: TypeAlias = Literal["take", "skip", "redo", "give up"]
 
@@ -94,7 +91,7 @@ class Terminal:
         return click.confirm(question)
 
     def follow(self, findings: Iterator[Finding]) -> tuple[Choice, Finding]:
-        with _single_keys() as fd, Live(console=self._console, auto_refresh=False) as live:
+        with single_keys() as fd, Live(console=self._console, auto_refresh=False) as live:
             while True:
                 finding = next(findings)
                 keys = "Enter: accept   " if finding.is_good else ""
@@ -125,15 +122,3 @@ def _choice(fd: int, finding: Finding) -> Choice | None:
         return "take" if finding.is_good else None
     choices: dict[bytes, Choice] = {b"s": "skip", b"r": "redo"}
     return choices.get(key.strip())
-
-
-@contextmanager
-def _single_keys() -> Iterator[int]:
-    """Both changes drop keys typed ahead, so that a second Enter accepts nothing unseen."""
-    fd = sys.stdin.fileno()
-    before = termios.tcgetattr(fd)
-    tty.setcbreak(fd, termios.TCSAFLUSH)
-    try:
-        yield fd
-    finally:
-        termios.tcsetattr(fd, termios.TCSAFLUSH, before)

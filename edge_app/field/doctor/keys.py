@@ -4,13 +4,13 @@ import os
 import select
 import sys
 import termios
-import tty
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import click
 
 from edge_app.field.doctor.jobs import Deadline
+from edge_app.field.terminal import single_keys
 
 POLL_S = 0.02
 
@@ -43,10 +43,5 @@ def terminal_keys(deadline: Deadline) -> Iterator[Keys | None]:
     if not (sys.stdin.isatty() and sys.stderr.isatty()):
         yield None
         return
-    fd = sys.stdin.fileno()
-    before = termios.tcgetattr(fd)
-    tty.setcbreak(fd)
-    try:
+    with single_keys() as fd:
         yield Keys(fd, deadline)
-    finally:
-        termios.tcsetattr(fd, termios.TCSAFLUSH, before)

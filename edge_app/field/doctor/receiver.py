@@ -15,12 +15,6 @@ from edge_app.upload.sender import Sender
 NO_NETWORK = "with no network, trips wait for one; otherwise check upload.url and the receiver"
 
 
-class Caller(Sender):
-    def call_once(self) -> None:
-        """With no retries. The answer may bring a new schedule."""
-        self._heartbeat()
-
-
 def check_receiver(config: Config, log_dir: Path) -> Finding:
     if not (settings := config.upload):
         if config.trial:
@@ -31,7 +25,7 @@ def check_receiver(config: Config, log_dir: Path) -> Finding:
         token = read_token(token_file)
         with closing(Link(settings.url, unit, token, settings.ca_file)) as link:
             key = signing_key(token)
-            Caller(log_dir, unit, key, link, Event(), Backoff(), trial=config.trial).call_once()
+            Sender(log_dir, unit, key, link, Event(), Backoff(), trial=config.trial).heartbeat()
     except Unavailable as error:
         return warned("receiver", str(error).partition("; ")[0], NO_NETWORK)
     except SafeGapError as error:
