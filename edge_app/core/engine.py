@@ -184,7 +184,7 @@ class Engine:
         if time_s == 0:
             self._rows.begin(t_ns)
             return
-        row = self._rows.label(t_ns, time_s)
+        row = self._rows.label(t_ns, time_s, *self._motion.events.coverage(t_ns))
         self._outputs.append(row)
         probability = self._predict(row)
         self._alerter.add_row(row)

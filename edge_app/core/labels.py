@@ -9,7 +9,7 @@ from edge_app.core.readings import Readings
 from edge_app.core.samples import Gap, Speed
 from edge_app.core.settings import Settings
 from edge_app.core.units import KMH_PER_MPS, SECOND_NS
-from edge_app.core.zones import intervention_level, time_headway_s, zone_of
+from edge_app.core.zones import intervention_level, sees_far_enough, time_headway_s, zone_of
 
 IMPOSSIBLE_MPS2 = 12.0  # A sensor that gives more is catching up after a fault.
 ONE_SECOND_AT_MOST_S = 1.25
@@ -43,7 +43,7 @@ class RowLabeller:
         """Second 0 has no row, but the first row's acceleration starts from its speed."""
         self._speed_before = self._readings.speed(t_ns)
 
-    def label(self, t_ns: int, time_s: int) -> Row:
+    def label(self, t_ns: int, time_s: int, events_covered: bool, cornering_covered: bool) -> Row:
         readings, limits = self._readings, self._settings.rules
         speed = readings.speed(t_ns)
         speed_kmh = None if speed is None else speed.speed_kmh
@@ -79,7 +79,16 @@ class RowLabeller:
             *flags,
             rules.is_row_aggressive(flags, speed_kmh),
             None if steering_rate_dps is None else steering_from,
+            self._is_covered(gap, speed_kmh),
+            events_covered,
+            cornering_covered,
         )
+
+    def _is_covered(self, gap: Gap | None, speed_kmh: float | None) -> bool:
+        if gap is None or speed_kmh is None:
+            return False
+        reaches = sees_far_enough(gap, speed_kmh, self._settings.zones.dangerous_s)
+        return gap.gap_m is not None or (reaches and self._readings.trusts_empty(gap))
 
 
 class SegmentLabeller:

@@ -39,6 +39,10 @@ class Row(Record, frozen=True):
     harsh_steering: bool | None
     aggressive: bool | None
     steering_from: Literal["steering", "yaw_rate"] | None = None
+    # What could have been seen in this second. Outside these, "none seen" does not mean "none".
+    gap_covered: bool = False
+    events_covered: bool = False  # Harsh acceleration and braking.
+    cornering_covered: bool = False
 
 
 class Segment(Record, frozen=True):
@@ -152,6 +156,8 @@ class Summary(Record, frozen=True):
     lost_frames: dict[str, int]
     alerts_marked_wrong: dict[str, int] = field(default_factory=dict)
     alerts_silenced: dict[str, int] = field(default_factory=dict)  # Of those held back.
+    # By kind. None where the readings were too slow, or too few, to show any.
+    harsh_events: dict[str, int | None] = field(default_factory=dict)
     envelope_kmh: int | None = None  # The one that held longest.
     envelope_share: dict[str, float] = field(default_factory=dict)  # Of the rows, by its km/h.
     # Of the rows on the move, those slow enough that a stopped car would have had its warning.

@@ -102,6 +102,9 @@ class Readings:
             return self._camera_gap(t_ns, speed_kmh) or far
         return far
 
+    def trusts_empty(self, gap: Gap | None) -> bool:
+        return not (gap and gap.source == "lidar" and self.lidar_is_suspect)
+
     def valid_gap(self, source: Source, t_ns: int) -> Gap | None:
         gap = self.gaps.get(source)
         if gap is None or not gap.valid or t_ns - gap.t_ns > gap.ttl_ns:

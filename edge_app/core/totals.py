@@ -3,11 +3,22 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from edge_app.core.outputs import Alert, Envelope, Health, MarkedWrong, Output, Row, Summary
+from edge_app.core.outputs import (
+    Alert,
+    Envelope,
+    HarshEvent,
+    Health,
+    MarkedWrong,
+    Output,
+    Row,
+    Summary,
+)
 from edge_app.core.samples import LinkErrors, Speed
 from edge_app.core.units import SECOND_NS
 
 HOUR_NS = 3600 * SECOND_NS
+# A slow log has the odd quick step. That is too little to say that a trip had no harsh event.
+LEAST_COVERED_SHARE = 0.25
 
 
 class Totals:
@@ -20,6 +31,7 @@ class Totals:
         self._lost_frames: Counter[str] = Counter()
         self._alerts: dict[bool, Counter[str]] = {True: Counter(), False: Counter()}
         self._silenced: Counter[str] = Counter()
+        self._events: Counter[str] = Counter()
         self._marked_wrong: Counter[str] = Counter()
         self._envelope_rows: Counter[int | None] = Counter()
         self._moving_rows = self._rows_within_envelope = 0
@@ -38,6 +50,8 @@ class Totals:
         self._aggressive_rows += bool(row.aggressive)
         self._valid_rows["speed"] += row.speed_kmh is not None
         self._valid_rows["gap"] += row.gap_valid
+        self._valid_rows["events"] += row.events_covered
+        self._valid_rows["cornering"] += row.cornering_covered
         for sensor in sensors:
             self._valid_rows[sensor.source] += sensor.ok
         closing_kmh = envelope.closing_kmh if envelope else None
@@ -55,6 +69,8 @@ class Totals:
                 self._alerts[output.sounded][output.kind] += 1
                 if output.silenced:
                     self._silenced[output.kind] += 1
+            elif isinstance(output, HarshEvent):
+                self._events[output.kind] += 1
             elif isinstance(output, MarkedWrong):
                 self._marked_wrong[output.kind] += 1
 
@@ -73,6 +89,11 @@ class Totals:
             lost_frames=dict(self._lost_frames),
             alerts_marked_wrong=dict(self._marked_wrong),
             alerts_silenced=dict(self._silenced),
+            harsh_events={
+                "acceleration": self._count_if_covered("acceleration", "events"),
+                "braking": self._count_if_covered("braking", "events"),
+                "cornering": self._count_if_covered("cornering", "cornering"),
+            },
             envelope_kmh=envelopes[0][0] if envelopes else None,
             envelope_share={
                 "unknown" if kmh is None else str(kmh): round(n / self._rows, 4)
@@ -80,3 +101,7 @@ class Totals:
             },
             within_envelope_share=round(self._rows_within_envelope / moving, 4) if moving else None,
         )
+
+    def _count_if_covered(self, kind: str, coverage: str) -> int | None:
+        is_covered = self._valid_rows[coverage] > LEAST_COVERED_SHARE * self._valid_rows["speed"]
+        return self._events[kind] if is_covered else None

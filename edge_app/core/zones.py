@@ -14,6 +14,10 @@ def time_headway_s(gap_m: float | None, speed_kmh: float | None) -> float | None
     return round(gap_m * KMH_PER_MPS / speed_kmh, 6)
 
 
+def sees_far_enough(gap: Gap, speed_kmh: float, headway_s: float) -> bool:
+    return gap.reach_m * KMH_PER_MPS >= headway_s * speed_kmh
+
+
 def intervention_level(gap: Gap | None, speed_kmh: float | None, settings: Settings) -> int | None:
     """From -1 (no vehicle ahead) to 3. A crawl is never above 0."""
     if gap is None or speed_kmh is None:

@@ -1,11 +1,11 @@
 """Replays one drive: the engine over its samples, or what its live run recorded."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec.structs import asdict, replace
 
@@ -29,6 +29,15 @@ class Replayed:
     notes: list[str]  # About this drive.
     model_notes: list[str]  # The same for many drives, so worth saying once.
     matches_live_run: bool | None  # None where there was nothing to compare.
+
+
+class Setup(NamedTuple):
+    """What the engine runs a drive with."""
+
+    config: Config
+    model: Model | None
+    samples: Iterable[Sample]
+    model_notes: list[str]
 
 
 @dataclass
@@ -75,7 +84,7 @@ def replay_in_memory(path: Path, config: Config | None, recorded: bool) -> Repla
     return Replayed(summary, files, notes, run.model_notes, run.matches_live_run)
 
 
-def _through_engine(drive: Drive, given: Config | None) -> _Run:
+def prepare(drive: Drive, given: Config | None) -> Setup:
     config = given or drive.config or Config()
     model_notes = []
     if given is None and config.model.dir and not _is_folder(config.model.dir):
@@ -86,8 +95,13 @@ def _through_engine(drive: Drive, given: Config | None) -> _Run:
     model, loading_notes = _model(config)
     # A trip log already holds what the unit's own map said.
     samples = _with_map(drive, Path(given.map.file)) if given and given.map else drive.samples
+    return Setup(config, model, samples, [*model_notes, *loading_notes])
+
+
+def _through_engine(drive: Drive, given: Config | None) -> _Run:
+    config, model, samples, model_notes = prepare(drive, given)
     outputs = list(run_drive(drive.start, samples, config, model.classify if model else None))
-    run = _Run(outputs, model.sha256 if model else None, [], [*model_notes, *loading_notes])
+    run = _Run(outputs, model.sha256 if model else None, [], model_notes)
     if given is None and drive.recorded is not None:
         difference = first_difference(drive.recorded, outputs, drive.start.t_ns)
         run.matches_live_run = difference is None

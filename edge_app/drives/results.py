@@ -9,17 +9,15 @@ from pathlib import Path
 from typing import Any
 
 from edge_app.core.outputs import (
-    Alert,
-    AlertEnd,
     Forecast,
     HarshEvent,
-    MarkedWrong,
     Output,
     Row,
     Segment,
     ZoneInterval,
 )
 from edge_app.core.units import SECOND_NS
+from edge_app.drives.episodes import Episode, episodes
 from edge_app.errors import SafeGapError
 
 FORMAT = "safegap-replay"
@@ -56,8 +54,7 @@ def render(outputs: Sequence[Output], start_ns: int, summary: Mapping[str, Any])
         columns += [field for field in kind.__struct_fields__ if field not in (*columns, "t_ns")]
         records = (output for output in outputs if type(output) is kind)
         files[name] = _csv(columns, ([getattr(r, c) for c in columns] for r in records))
-    alert_columns = [*PROMISED_COLUMNS[ALERTS].split(","), "marked_wrong", "silenced"]
-    files[ALERTS] = _csv(alert_columns, _alerts(outputs, start_ns))
+    files[ALERTS] = _csv(Episode._fields, episodes(outputs, start_ns))
     files[EVENTS] = _csv(PROMISED_COLUMNS[EVENTS].split(","), _events(outputs, start_ns))
     versioned = {"format": FORMAT, "format_version": FORMAT_VERSION, **summary}
     files[SUMMARY] = json.dumps(versioned, indent=2) + "\n"
@@ -98,23 +95,6 @@ def is_result_file(path: Path) -> bool:
     with path.open("rb") as file:
         found = file.read(len(opening))
     return found in (opening, b"")  # A full disk or a power cut leaves an empty file.
-
-
-def _alerts(outputs: Sequence[Output], start_ns: int) -> list[list[object]]:
-    """An alert still under way where a record breaks off has no end."""
-    alerts: list[list[object]] = []
-    under_way: dict[str, list[object]] = {}
-    marked = {(o.kind, o.alert_ns) for o in outputs if isinstance(o, MarkedWrong)}
-    for output in outputs:
-        if isinstance(output, Alert):
-            time_s = (output.t_ns - start_ns) / SECOND_NS
-            is_marked = (output.kind, output.t_ns) in marked
-            what = output.kind, output.sounded, output.reason
-            alerts.append([time_s, None, *what, is_marked, output.silenced])
-            under_way[output.kind] = alerts[-1]
-        elif isinstance(output, AlertEnd) and output.kind in under_way:
-            under_way.pop(output.kind)[1] = (output.t_ns - start_ns) / SECOND_NS
-    return alerts
 
 
 def _events(outputs: Iterable[Output], start_ns: int) -> list[list[object]]:

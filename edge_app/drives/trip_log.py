@@ -63,8 +63,10 @@ def read_trip_log(path: Path) -> Drive:
         if opening.startswith(MCAP0_MAGIC) and not OPENING.startswith(opening.rstrip(b"\0")):
             raise NotADriveError(f"{path} is not a SafeGap trip log; name one from its log.dir")
         raise SafeGapError(f"{path} is cut or damaged before its first record; nothing can be read")
+    header = decode_header(path, first)
+    reading.facts |= {"software": header.software, "model_sha256": header.model_sha256}
     try:
-        config = msgspec.json.decode(decode_header(path, first).config, type=Config)
+        config = msgspec.json.decode(header.config, type=Config)
     except msgspec.DecodeError as error:
         raise SafeGapError(f"{path} has an unknown setting ({error}); upgrade") from None
     start = decode_message(path, data) if (data := next(messages, None)) else None

@@ -104,7 +104,7 @@ class Alerter:
             if concern
         ]
         self._arbiter.update(t_ns, concerns)
-        trusts_empty = not (gap and gap.source == "lidar" and readings.lidar_is_suspect)
+        trusts_empty = readings.trusts_empty(gap)
         light: Light = self._light.update(t_ns, gap, headway_s, speed_kmh, trusts_empty)
         for concern in concerns:
             # An amber reminder must not hide danger ahead, or that we cannot see.

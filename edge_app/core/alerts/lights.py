@@ -3,7 +3,8 @@
 from edge_app.core.outputs import RoadLight
 from edge_app.core.samples import Gap
 from edge_app.core.settings import Settings
-from edge_app.core.units import KMH_PER_MPS, to_ns
+from edge_app.core.units import to_ns
+from edge_app.core.zones import sees_far_enough
 
 SEVERITY: dict[RoadLight, int] = {"green": 0, "neutral": 1, "amber": 2, "red": 3, "blind": 4}
 CRAWL_MARGIN_KMH = 2.0
@@ -64,8 +65,8 @@ class SteadyLight:
         if gap is None or speed_kmh is None:
             light = "blind"
         elif headway_s is None:
-            sees_far_enough = gap.reach_m * KMH_PER_MPS >= reach_s * speed_kmh
-            light = "green" if sees_far_enough and trusts_empty else "neutral"
+            is_clear = trusts_empty and sees_far_enough(gap, speed_kmh, reach_s)
+            light = "green" if is_clear else "neutral"
         elif headway_s >= green_s:
             is_foreseen = self._foreseen_until_ns is not None and headway_s < FORESEEN_WITHIN_S
             light = "amber" if is_foreseen and speed_kmh >= crawl_kmh else "green"

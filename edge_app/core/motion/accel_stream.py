@@ -52,6 +52,9 @@ class AccelStream:
                 self._offset_mps2 = _median(sorted(self._offsets_mps2))
         self._sum_mps2, self._count = 0.0, 0
 
+    def is_running(self, t_ns: int) -> bool:
+        return self.since_ns < self.until_ns and t_ns - self.until_ns <= HOLE_NS
+
     def expire(self, t_ns: int) -> None:
         if t_ns - self.until_ns > HOLE_NS:
             self.axis.close()

@@ -33,7 +33,7 @@ class Motion:
         self._speeds: deque[Speed] = deque(maxlen=SPEEDS_KEPT)
         self._chassis = ChassisImu(mounting, self._speeds)
         self._wheel = SteeringImu(mounting.steering_axis, self._speeds)
-        self._events = HarshEvents(events, outputs)
+        self.events = HarshEvents(events, outputs)
         self._axes = self._chassis.alignment.axes
         self._chassis_ns = 0
         self._from_file = False
@@ -43,7 +43,7 @@ class Motion:
     def on_speed(self, speed: Speed) -> None:
         """Each reading from the speed source that is believed at the time."""
         self._speeds.append(speed)
-        self._events.slope.add(speed)
+        self.events.slope.add(speed)
 
     def on_burst(self, burst: ImuBurst) -> list[Signal]:
         """Each plausible burst of either IMU. Returns what it shows in the car's frame."""
@@ -56,20 +56,20 @@ class Motion:
         name = signal.name
         if name == "accel_long_mps2":
             self._from_file = True
-            self._events.along.add(signal.t_ns, signal.value)
+            self.events.along.add(signal.t_ns, signal.value)
         elif name == "accel_lat_mps2":
             self._from_file = True
-            self._events.sideways.add(signal.t_ns, signal.value)
+            self.events.sideways.add(signal.t_ns, signal.value)
         elif name == "yaw_rate_dps":
-            self._events.add_yaw_rate(signal.t_ns, signal.value)
+            self.events.add_yaw_rate(signal.t_ns, signal.value)
 
     def on_second(self, t_ns: int) -> None:
         """Once a second, whether or not anything is heard."""
-        self._events.on_second(t_ns, self._from_file)
+        self.events.on_second(t_ns, self._from_file)
 
     def finish(self, t_ns: int) -> None:
         """The drive has ended."""
-        self._events.finish(t_ns)
+        self.events.finish(t_ns)
 
     def _on_chassis(self, burst: ImuBurst) -> list[Signal]:
         chassis, t_ns = self._chassis, burst.t_ns
@@ -79,18 +79,18 @@ class Motion:
         if axes is not self._axes:
             self._keep(axes)
             if axes is None:
-                self._events.disown_imu()
+                self.events.disown_imu()
         self._advise("imu", axes is not None, chassis.alignment.moves)
         signals = []
         if chassis.accel_mps2:
             along_mps2, sideways_mps2 = chassis.accel_mps2
-            self._events.along.add(t_ns, along_mps2)
-            self._events.sideways.add(t_ns, sideways_mps2)
+            self.events.along.add(t_ns, along_mps2)
+            self.events.sideways.add(t_ns, sideways_mps2)
             signals.append(Signal(t_ns, "accel_long_mps2", along_mps2))
             signals.append(Signal(t_ns, "accel_lat_mps2", sideways_mps2))
         if chassis.yaw_rps is not None:
             yaw_dps = degrees(chassis.yaw_rps)
-            self._events.add_yaw_rate(t_ns, yaw_dps)
+            self.events.add_yaw_rate(t_ns, yaw_dps)
             signals.append(Signal(t_ns, "yaw_rate_dps", yaw_dps))
         return signals
 

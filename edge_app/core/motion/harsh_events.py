@@ -71,6 +71,13 @@ class HarshEvents:
         if self._waiting:
             self._put_out(t_ns, [each for each in self._waiting if self._is_due(each, t_ns)])
 
+    def coverage(self, t_ns: int) -> tuple[bool, bool]:
+        """Whether a harsh manoeuvre would be seen now: along the car, and across it."""
+        return (
+            self.along.is_running(t_ns) or self.slope.is_running(t_ns),
+            self.sideways.is_running(t_ns) or self._turning.is_running(t_ns),
+        )
+
     def finish(self, t_ns: int) -> None:
         self.slope.close()
         for stream in (self.along, self.sideways, self._turning):

@@ -25,6 +25,7 @@ class SpeedSlope:
     def __init__(self, axis: Axis) -> None:
         self.axis = axis
         self.last: Speed | None = None
+        self._is_unbroken = False
         self._changes: deque[Speed] = deque(maxlen=256)
         self._newest: Speed | None = None  # A change, until the next shows that it was no spike.
 
@@ -32,7 +33,9 @@ class SpeedSlope:
         last, self.last = self.last, speed
         if last is not None:
             step_ns = speed.t_ns - last.t_ns
-            if speed.source != last.source or step_ns > last.ttl_ns or not 0 <= step_ns <= HOLE_NS:
+            is_soon = 0 <= step_ns <= HOLE_NS and step_ns <= last.ttl_ns
+            self._is_unbroken = is_soon and speed.source == last.source
+            if not self._is_unbroken:
                 self.close()
             elif speed.speed_kmh == last.speed_kmh:
                 return
@@ -45,6 +48,9 @@ class SpeedSlope:
             if before_kmh * change_kmh < 0 and abs(before_kmh) > STEP_KMH:
                 return
         self._accept(newest)
+
+    def is_running(self, t_ns: int) -> bool:
+        return self._is_unbroken and self.last is not None and t_ns - self.last.t_ns <= HOLE_NS
 
     def expire(self, t_ns: int) -> None:
         """A speed that has stopped changing ends a manoeuvre, and so does one that has gone."""

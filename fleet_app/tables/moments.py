@@ -1,0 +1,84 @@
+"""The seconds around each alert, as the engine believed them."""
+
+from collections import deque
+from typing import Any
+
+from edge_app.core.alerts.arbiter import MUTED
+from edge_app.core.engine import Engine
+from edge_app.core.outputs import Alert, Output, Row
+from edge_app.core.samples import Sample, Start
+from edge_app.core.settings import Settings
+from edge_app.core.units import SECOND_NS
+
+BEFORE_NS, AFTER_NS = 15 * SECOND_NS, 5 * SECOND_NS
+WARM_UP_NS = 3 * SECOND_NS  # For the engine's checks to accept the sensors.
+STEP_NS = SECOND_NS // 10
+
+
+def is_due(alert: Alert) -> bool:
+    """It sounded, or only a baseline or the driver's mute kept it silent."""
+    return alert.sounded or alert.silenced or alert.reason.endswith(MUTED)
+
+
+class Moments:
+    """Keeps only the last half minute of samples, so that a long drive needs no more memory."""
+
+    def __init__(self, start: Start, settings: Settings) -> None:
+        self._start, self._settings = start, settings
+        self._alert_count = 0
+        self._waiting: deque[tuple[int, int]] = deque()  # Each alert's number and time.
+        self.recent: deque[Sample] = deque()
+        self.rows: list[dict[str, Any]] = []
+
+    def add_output(self, output: Output) -> None:
+        if type(output) is Alert:
+            if is_due(output):
+                self._waiting.append((self._alert_count, output.t_ns))
+            self._alert_count += 1
+        elif type(output) is Row:
+            while self._waiting and self._waiting[0][1] + AFTER_NS < output.t_ns:
+                self._cut(*self._waiting.popleft())
+            oldest_ns = output.t_ns - AFTER_NS - BEFORE_NS - WARM_UP_NS - SECOND_NS
+            while self.recent and self.recent[0].t_ns < oldest_ns:
+                self.recent.popleft()
+
+    def finish(self) -> None:
+        while self._waiting:
+            self._cut(*self._waiting.popleft())
+
+    def _cut(self, alert: int, alert_ns: int) -> None:
+        start = self._start
+        steps_before = min(BEFORE_NS, alert_ns - start.t_ns) // STEP_NS
+        due_ns = alert_ns - steps_before * STEP_NS
+        begin = Start(max(start.t_ns, due_ns - WARM_UP_NS), start.sensors, start.calibration)
+        engine, last_ns = Engine(begin, self._settings, None), 0
+        for sample in self.recent:
+            while due_ns < sample.t_ns and due_ns <= alert_ns + AFTER_NS:
+                self._read(engine, alert, due_ns)
+                due_ns += STEP_NS
+            if due_ns > alert_ns + AFTER_NS:
+                return
+            if (last_ns := sample.t_ns) >= begin.t_ns:
+                engine.step(sample)
+        if due_ns == last_ns:
+            self._read(engine, alert, due_ns)
+
+    def _read(self, engine: Engine, alert: int, t_ns: int) -> None:
+        readings = engine.readings
+        speed_kmh = readings.speed_kmh(t_ns)
+        gap, limit_kmh = readings.gap(t_ns, speed_kmh), readings.speed_limit_kmh(t_ns)
+        switches, brake = readings.car_signals(t_ns), readings.signal("brake", t_ns)
+        self.rows.append(
+            {
+                "alert": alert,
+                "time_s": (t_ns - self._start.t_ns) / SECOND_NS,
+                "speed_kmh": speed_kmh,
+                "gap_m": gap.gap_m if gap else None,
+                "gap_valid": gap is not None,
+                "accel_long_mps2": readings.signal("accel_long_mps2", t_ns),
+                "accel_lat_mps2": readings.signal("accel_lat_mps2", t_ns),
+                "yaw_rate_dps": readings.signal("yaw_rate_dps", t_ns),
+                "brake": switches.brake if switches else None if brake is None else brake > 0,
+                "speed_limit_kmh": None if limit_kmh == float("inf") else limit_kmh,
+            }
+        )
