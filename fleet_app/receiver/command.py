@@ -1,4 +1,4 @@
-"""`safegap fleet`. Each command imports its work only when run, as it may need an extra."""
+"""The receiver's commands. Each imports its work only when run, as it may need an extra."""
 
 import json
 import re
@@ -8,20 +8,13 @@ import click
 
 from edge_app.cli.options import json_option
 from edge_app.errors import SafeGapError
-from fleet_app.bundle.command import bundle
 from fleet_app.extras import require_extras
 from fleet_app.receiver.terminal import show_table, store_option
-from fleet_app.roster.command import history, release, roster, schedule
 
 PemFile = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
-@click.group(commands=[roster, bundle, schedule, history, release])
-def fleet() -> None:
-    """Run a trial: make the units' kit, receive their trips, and see what has arrived."""
-
-
-@fleet.command()
+@click.command()
 @store_option
 @click.option("--host", default="127.0.0.1", show_default=True, help="Beyond loopback needs TLS.")
 @click.option("--port", type=click.IntRange(0, 65535), default=8470, show_default=True)
@@ -57,7 +50,7 @@ def serve(
     run_server(store, host, port, max_trip_mb * 1_000_000, tls_cert, tls_key)
 
 
-@fleet.command("import")
+@click.command("import")
 @click.argument("stick", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @store_option
 @json_option
@@ -79,7 +72,7 @@ def import_(stick: Path, root: Path, as_json: bool) -> None:
         raise SafeGapError(problems[0])
 
 
-@fleet.command()
+@click.command()
 @store_option
 @json_option
 def ledger(root: Path, as_json: bool) -> None:
@@ -100,7 +93,7 @@ def ledger(root: Path, as_json: bool) -> None:
     show_table(("Unit", *map(str.capitalize, kinds), "Last heard"), rows)
 
 
-@fleet.command()
+@click.command()
 @store_option
 @json_option
 def installs(root: Path, as_json: bool) -> None:
@@ -116,7 +109,7 @@ def installs(root: Path, as_json: bool) -> None:
     show_table([*map(str.capitalize, keys)], [[unit[k] or "none" for k in keys] for unit in units])
 
 
-@fleet.group()
+@click.group()
 def token() -> None:
     """Add, list and revoke the units' tokens."""
 

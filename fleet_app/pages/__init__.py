@@ -1,0 +1,1 @@
+"""The look and the charts that the trip report and the dashboard share."""
