@@ -1,0 +1,1 @@
+"""What a trial found, and what each of its drivers is shown."""
