@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from edge_app.drives.mapping_option import ColumnMapping, mapping_option
 from edge_app.errors import SafeGapError
 
 # Unchecked, so that one missing or unreadable path does not stop the other drives.
@@ -25,15 +26,21 @@ ANY_PATH = click.Path(path_type=Path, readable=False)
     type=click.Path(path_type=Path, dir_okay=False),
     help="Thresholds, model and map. Default: a trip log's own, or the built-in ones.",
 )
+@mapping_option
 @click.option("--recorded", is_flag=True, help="Write what a trip log's live run recorded.")
 @click.option("--json", "as_json", is_flag=True, help="Print the total as JSON.")
 def replay(
-    paths: tuple[Path, ...], out: Path, config_path: Path | None, recorded: bool, as_json: bool
+    paths: tuple[Path, ...],
+    out: Path,
+    config_path: Path | None,
+    mapping: ColumnMapping | None,
+    recorded: bool,
+    as_json: bool,
 ) -> None:
     """Run the engine over recorded drives.
 
-    Each PATH is a drive CSV, a trip log, a Mobileye CAN log (candump, ASC or BLF), or a folder to
-    search for them.
+    Each PATH is a drive CSV, a trip log, an OBD app's export, a GPX or NMEA track, a Mobileye CAN
+    log, any other table (see --column), or a folder to search for them.
     """
     from contextlib import closing
 
@@ -48,11 +55,11 @@ def replay(
     config = load_config(config_path) if config_path else None
     if config and config.map:  # A bad map is said once, not for each drive.
         RoadMap(Path(config.map.file)).close()
-    plan = plan_replay(paths, out, trip_logs_only=recorded)
+    plan = plan_replay(paths, out, mapping, trip_logs_only=recorded)
     if not plan.jobs and not plan.failures:
         wanted = "trip logs (.mcap)"
         if not recorded:
-            wanted += ", Mobileye CAN logs or CSV files with time_s and speed_kmh columns"
+            wanted += ", Mobileye CAN logs, app exports, GPS tracks, or tables with --column"
         raise SafeGapError(f"no drive in {', '.join(map(str, paths))}; name a folder of {wanted}")
     if plan.jobs:
         out.mkdir(parents=True, exist_ok=True)

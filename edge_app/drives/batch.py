@@ -10,7 +10,6 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import closing
 from itertools import islice
-from pathlib import Path
 from typing import TypeAlias
 
 from edge_app.config import Config
@@ -36,15 +35,16 @@ def replay_all(jobs: Sequence[Job], config: Config | None, recorded: bool) -> Ou
     if workers > 1:
         outcomes = _in_parallel(jobs, config, recorded, workers)
     else:
-        outcomes = ((job, _attempt(job.path, config, recorded)) for job in jobs)
+        outcomes = ((job, _attempt(job, config, recorded)) for job in jobs)
     with closing(outcomes):
         for job, outcome in outcomes:
             yield job, _store(job, outcome)
 
 
-def _attempt(path: Path, config: Config | None, recorded: bool) -> Outcome:
+def _attempt(job: Job, config: Config | None, recorded: bool) -> Outcome:
+    path = job.path
     try:
-        return replay_in_memory(path, config, recorded)
+        return replay_in_memory(path, config, recorded, job.mapping)
     except SafeGapError as error:
         return str(error)
     except OSError as error:
@@ -75,7 +75,7 @@ def _in_parallel(
 
     def top_up() -> None:
         for job in islice(waiting, workers * QUEUED_PER_WORKER - len(running)):
-            running[pool.submit(_attempt, job.path, config, recorded)] = job
+            running[pool.submit(_attempt, job, config, recorded)] = job
 
     try:
         with starting_workers():

@@ -8,6 +8,7 @@ from edge_app.config import Config
 from edge_app.drives import trip_log
 from edge_app.drives.drive import Drive, NotADriveError
 from edge_app.drives.drive_csv import check_drive_csv_header, read_drive_csv
+from edge_app.drives.mapping_option import ColumnMapping
 from edge_app.errors import SafeGapError
 
 
@@ -41,7 +42,9 @@ KINDS = {
 }
 
 
-def read_drive(path: Path, config: Config | None = None) -> Drive:
+def read_drive(
+    path: Path, config: Config | None = None, mapping: ColumnMapping | None = None
+) -> Drive:
     """`config` tells what a file cannot, such as the unit of the Mobileye's signs."""
     kind = KINDS.get(_suffix(path))
     if kind is None:
@@ -53,7 +56,7 @@ def drive_stem(path: Path) -> str:
     return path.name[: len(path.name) - len(_suffix(path))]
 
 
-def is_meant_as_drive(path: Path) -> bool:
+def is_meant_as_drive(path: Path, mapping: ColumnMapping | None = None) -> bool:
     """For a file met in a folder. A faulty or unreadable one counts, so that it gets reported."""
     kind = KINDS.get(_suffix(path))
     if kind is None or kind.peek is None:

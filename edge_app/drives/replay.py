@@ -16,6 +16,7 @@ from edge_app.core.samples import Note, Position, Sample, SpeedLimit
 from edge_app.drives.drive import Drive
 from edge_app.drives.files import read_drive
 from edge_app.drives.live_run import first_difference, is_complete, summary_of_unsealed
+from edge_app.drives.mapping_option import ColumnMapping
 from edge_app.drives.results import FILE_NAMES, remove_results, render, write_results
 from edge_app.errors import SafeGapError
 from edge_app.model import Model, load_model
@@ -50,7 +51,12 @@ class _Run:
 
 
 def replay_drive(
-    path: Path, folder: Path, config: Config | None = None, *, recorded: bool = False
+    path: Path,
+    folder: Path,
+    config: Config | None = None,
+    *,
+    recorded: bool = False,
+    mapping: ColumnMapping | None = None,
 ) -> Replayed:
     """Writes one drive's result files into `folder`. A drive that fails leaves none there.
 
@@ -59,7 +65,7 @@ def replay_drive(
     if any((folder / name).resolve() == path.resolve() for name in FILE_NAMES):
         raise SafeGapError(f"the results would overwrite {path}; use another --out")
     try:
-        replayed = replay_in_memory(path, config, recorded)
+        replayed = replay_in_memory(path, config, recorded, mapping)
     except (SafeGapError, OSError):
         remove_results(folder)
         raise
@@ -67,8 +73,10 @@ def replay_drive(
     return replayed
 
 
-def replay_in_memory(path: Path, config: Config | None, recorded: bool) -> Replayed:
-    drive = read_drive(path, config)
+def replay_in_memory(
+    path: Path, config: Config | None, recorded: bool, mapping: ColumnMapping | None = None
+) -> Replayed:
+    drive = read_drive(path, config, mapping)
     run = _as_recorded(path, drive) if recorded else _through_engine(drive, config)
     summary = next(output for output in reversed(run.outputs) if isinstance(output, Summary))
     notes = [*drive.notes, *run.notes]

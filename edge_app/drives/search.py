@@ -8,6 +8,7 @@ from pathlib import Path
 
 from edge_app.drives import trip_log
 from edge_app.drives.files import drive_stem, is_meant_as_drive
+from edge_app.drives.mapping_option import ColumnMapping
 from edge_app.drives.results import FILE_NAMES, is_result_file
 
 
@@ -16,6 +17,7 @@ class Job:
     path: Path
     folder: Path
     size_bytes: int
+    mapping: ColumnMapping | None = None
 
 
 @dataclass
@@ -25,7 +27,13 @@ class Plan:
     passed_over: int = 0
 
 
-def plan_replay(paths: Sequence[Path], out: Path, *, trip_logs_only: bool = False) -> Plan:
+def plan_replay(
+    paths: Sequence[Path],
+    out: Path,
+    mapping: ColumnMapping | None = None,
+    *,
+    trip_logs_only: bool = False,
+) -> Plan:
     plan = Plan()
     found: dict[Path, tuple[Path, int]] = {}  # By real path: a file reached twice runs once.
     for given in paths:
@@ -35,7 +43,7 @@ def plan_replay(paths: Sequence[Path], out: Path, *, trip_logs_only: bool = Fals
             is_folder = False
         for path in _files_under(given, out, plan) if is_folder else [given]:
             try:
-                if is_folder and not _is_wanted(path, trip_logs_only):
+                if is_folder and not _is_wanted(path, trip_logs_only, mapping):
                     plan.passed_over += 1
                     continue
                 size_bytes = path.stat().st_size
@@ -49,7 +57,7 @@ def plan_replay(paths: Sequence[Path], out: Path, *, trip_logs_only: bool = Fals
             message = f"the results of {path} would overwrite {at_risk}; use another --out"
             plan.failures.append((path, message))
         else:
-            plan.jobs.append(Job(path, out / name, size_bytes))
+            plan.jobs.append(Job(path, out / name, size_bytes, mapping))
     return plan
 
 
@@ -58,10 +66,10 @@ def describe(error: OSError, path: Path) -> str:
     return f"{error.filename or path}: {cause}; check the path, its permissions and its disk"
 
 
-def _is_wanted(path: Path, trip_logs_only: bool) -> bool:
+def _is_wanted(path: Path, trip_logs_only: bool, mapping: ColumnMapping | None) -> bool:
     if trip_logs_only and path.suffix.lower() != trip_log.SUFFIX:
         return False
-    return path.is_file() and not is_result_file(path) and is_meant_as_drive(path)
+    return path.is_file() and not is_result_file(path) and is_meant_as_drive(path, mapping)
 
 
 def _files_under(top: Path, out: Path, plan: Plan) -> Iterator[Path]:
