@@ -47,5 +47,7 @@ def _near_end(seconds: Seconds) -> Values:
     fixes = np.flatnonzero(~np.isnan(latitude))
     for end in fixes[[0, -1]] if len(fixes) else ():
         east_deg = ((longitude - longitude[end] + 180) % 360 - 180) * np.cos(np.radians(latitude))
-        near |= METRES_PER_DEGREE * np.hypot(east_deg, latitude - latitude[end]) <= HIDDEN_END_M
+        # The true end may lie a second's drive beyond its row.
+        radius_m = HIDDEN_END_M + 1000 * seconds["distance_km"][end]
+        near |= METRES_PER_DEGREE * np.hypot(east_deg, latitude - latitude[end]) <= radius_m
     return np.asarray(near, np.float64)

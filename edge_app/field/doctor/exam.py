@@ -9,6 +9,8 @@ from importlib.metadata import version
 from pathlib import Path
 from queue import Empty, SimpleQueue
 
+from msgspec.structs import replace
+
 from edge_app.config import Config, load_config
 from edge_app.core.samples import Clock
 from edge_app.core.units import SECOND_NS
@@ -49,7 +51,8 @@ def _report(
     checks: list[Finding], deadline: jobs.Deadline, root: Path, **identity: str | None
 ) -> Report:
     duration_s, model = round(LIMIT_S - deadline.left_s, 1), board.pi_model(root)
-    return Report(worst(checks), checks, duration_s, version("safegap"), model, **identity)
+    report = Report(worst(checks), checks, duration_s, version("safegap"), model)
+    return replace(report, **identity)
 
 
 class Exam:

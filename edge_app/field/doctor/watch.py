@@ -79,7 +79,10 @@ def watch(config: Config, deadline: Deadline) -> Hearing:
             now_ns = time.monotonic_ns()
             for sample in samples:
                 is_cameras = isinstance(sample, Camera | CarSignals)
-                if source := "mobileye" if is_cameras else getattr(sample, "source", None):
+                source: Source | None = (
+                    "mobileye" if is_cameras else getattr(sample, "source", None)
+                )
+                if source:
                     hearing[source].arrivals.append((now_ns, sample))
     for heard in hearing.values():
         heard.ended_ns = now_ns
