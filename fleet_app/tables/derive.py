@@ -22,6 +22,7 @@ from edge_app.unit.trip_store import parse_trip_name
 from fleet_app.tables.indicators import indicators
 from fleet_app.tables.intervals import interval_rows
 from fleet_app.tables.moments import Moments, is_due
+from fleet_app.tables.passes import pass_rows
 from fleet_app.tables.schema import SCHEMAS, TripTables
 from fleet_app.tables.seconds import Seconds, seconds_of
 from fleet_app.tables.side_readings import SideReadings
@@ -54,6 +55,7 @@ def derive_tables(
     trip = about | indicators(
         summary, seconds, alerts, local_start, settings.warnings.speeding_percent
     )
+    passes = pass_rows(seconds, alerts, events, trip, settings.warnings.speeding_percent)
     owner = {name: trip[name] for name in ("trip", "participant", "phase")}
     return TripTables(
         _table("trips", [trip], owner),
@@ -62,6 +64,7 @@ def derive_tables(
         _table("alerts", alerts, owner),
         _table("events", sorted(events, key=lambda event: event["start_s"]), owner),
         _table("moments", moments.rows, owner),
+        _table("passes", passes, owner),
     )
 
 

@@ -97,6 +97,15 @@ SCHEMAS: dict[str, pa.Schema] = {
         (FLAG, "brake"),
         (REAL, "speed_limit_kmh"),
     ),
+    # One for each time that a trip went through a 250 m square; see passes.py. A flag says whether
+    # that happened there, and is null if no sensor could have seen it.
+    "passes": _schema(
+        (COUNT, "time_s"),
+        (pa.int64(), "cell next_cell"),
+        (FLAG, "gap_alert pedestrian_alert lane_alert tailgating speeding"),
+        (FLAG, "harsh_acceleration harsh_braking harsh_cornering"),
+        *PLACE,
+    ),
 }
 
 
@@ -109,3 +118,4 @@ class TripTables(NamedTuple):
     alerts: pa.Table
     events: pa.Table
     moments: pa.Table
+    passes: pa.Table = SCHEMAS["passes"].empty_table()

@@ -1,0 +1,1 @@
+"""Places where things happen more often than their traffic explains."""
