@@ -42,7 +42,7 @@ def build_app(store: Store, pieces: Pieces) -> FastAPI:
     @app.post("/v1/units/{unit}/heartbeat")
     async def heartbeat(unit: str, request: Request) -> Response:
         sender = await admit(request, unit)
-        body = await _message(request)
+        body = await read_body(request)
         await run_in_threadpool(record_heartbeat, store.registry, sender, body, "network")
         heard = msgspec.structs.asdict(sign_bytes(sender.key, "heard", unit, body))
         schedule = await run_in_threadpool(signed_schedule, store.registry, [sender])
@@ -52,7 +52,7 @@ def build_app(store: Store, pieces: Pieces) -> FastAPI:
     async def revoke(unit: str, request: Request) -> Response:
         # A revoked token changes nothing here, but its unit may have missed the first answer.
         sender = await admit(request, unit, even_revoked=True)
-        body = await _message(request)
+        body = await read_body(request)
         taken = await run_in_threadpool(take_farewell, store.registry, sender, body, "network")
         return _json(200, sign_bytes(sender.key, "revoked" if taken else "void", unit, body))
 
@@ -71,7 +71,7 @@ def build_app(store: Store, pieces: Pieces) -> FastAPI:
         sender = await admit(request, unit)
         trip_number(unit, name)
         try:
-            manifest = msgspec.json.decode(await _message(request), type=Manifest)
+            manifest = msgspec.json.decode(await read_body(request), type=Manifest)
         except (ValueError, RecursionError):
             raise Rejected(400, "that is no manifest; send sha256, size_bytes and pieces") from None
         if missing := await run_in_threadpool(pieces.offer, sender, name, manifest):
@@ -100,8 +100,8 @@ async def _stream(request: Request, limit_bytes: int) -> AsyncIterator[bytes]:
         yield block
 
 
-async def _message(request: Request) -> bytes:
-    return b"".join([block async for block in _stream(request, protocol.MAX_MESSAGE_BYTES)])
+async def read_body(request: Request, limit_bytes: int = protocol.MAX_MESSAGE_BYTES) -> bytes:
+    return b"".join([block async for block in _stream(request, limit_bytes)])
 
 
 def _json(status: int, content: object, headers: dict[str, str] | None = None) -> Response:

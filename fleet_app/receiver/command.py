@@ -26,6 +26,11 @@ PemFile = click.Path(exists=True, dir_okay=False, path_type=Path)
 @click.option("--max-trip-mb", type=click.IntRange(1, 4000), default=1000, show_default=True)
 @click.option("--tls-cert", type=PemFile, help="The certificate chain, as PEM.")
 @click.option("--tls-key", type=PemFile, help="Its private key, as PEM.")
+@click.option(
+    "--tiles",
+    metavar="URL",
+    help="Draw maps on tiles from https://HOST/{z}/{x}/{y}.png. That host learns where you look.",
+)
 def serve(
     root: Path,
     host: str,
@@ -34,20 +39,23 @@ def serve(
     max_trip_mb: int,
     tls_cert: Path | None,
     tls_key: Path | None,
+    tiles: str | None,
 ) -> None:
-    """Receive trips until SIGTERM or Ctrl-C."""
+    """Receive trips and serve the dashboard, until SIGTERM or Ctrl-C."""
     _need_fleet_extra()
     from edge_app.upload.link import is_loopback
+    from fleet_app.dashboard.settings import Settings
     from fleet_app.receiver.registry import Registry
     from fleet_app.receiver.server import run_server
     from fleet_app.receiver.store import Store
 
+    settings = Settings(tiles)
     if bool(tls_cert) != bool(tls_key):
         raise click.UsageError("Give both --tls-cert and --tls-key.")
     if not tls_cert and not is_loopback(host):
         raise SafeGapError(f"tokens would reach {host} in clear; add --tls-cert and --tls-key")
     store = Store(root, Registry(root, create=True), files)
-    run_server(store, host, port, max_trip_mb * 1_000_000, tls_cert, tls_key)
+    run_server(root, store, host, port, max_trip_mb * 1_000_000, tls_cert, tls_key, settings)
 
 
 @click.command("import")
@@ -157,4 +165,4 @@ def revoke(unit: str, token_id: int | None, root: Path) -> None:
 
 
 def _need_fleet_extra() -> None:
-    require_extras("the receiver", fleet=("fastapi", "uvicorn", "s3fs"))
+    require_extras("the receiver", fleet=("fastapi", "uvicorn", "s3fs", "duckdb", "plotly"))

@@ -1,15 +1,23 @@
-"""Runs the receiver: its socket, its TLS, and the sweep of abandoned pieces."""
+"""Runs the receiver: its socket, its TLS, its dashboard, and its work in the background."""
 
 import logging
+import shlex
+import signal
 import socket
 import sys
 import time
+from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
+from pkgutil import resolve_name
 from threading import Thread
 
 import uvicorn
 
 from edge_app.errors import SafeGapError
+from fleet_app.dashboard.access import Access
+from fleet_app.dashboard.app import add_dashboard
+from fleet_app.dashboard.settings import Settings
 from fleet_app.receiver.api import build_app
 from fleet_app.receiver.pieces import Pieces
 from fleet_app.receiver.store import Store
@@ -21,13 +29,24 @@ log = logging.getLogger(__name__)
 
 
 def run_server(
-    store: Store, host: str, port: int, max_trip_bytes: int, cert: Path | None, key: Path | None
+    root: Path,
+    store: Store,
+    host: str,
+    port: int,
+    max_trip_bytes: int,
+    cert: Path | None = None,
+    key: Path | None = None,
+    settings: Settings | None = None,
+    on_listening: Callable[[str], None] | None = None,
 ) -> None:
+    """`on_listening` gets the server's address, and then tells the user how to get in."""
     logging.basicConfig(stream=sys.stdout, format="%(message)s")
     logging.getLogger("fleet_app").setLevel(logging.INFO)
     pieces = Pieces(store, max_trip_bytes)
+    app = build_app(store, pieces)
+    add_dashboard(app, root, settings or Settings())
     config = uvicorn.Config(
-        build_app(store, pieces),
+        app,
         ssl_certfile=cert,
         ssl_keyfile=key,
         log_config=None,
@@ -55,8 +74,25 @@ def run_server(
     pieces.sweep()
     Thread(target=_keep_sweeping, args=(pieces,), daemon=True).start()
     shown = f"[{host}]" if ":" in host else host
-    log.info("Receiving at http%s://%s:%d", "s" if cert else "", shown, listener.getsockname()[1])
-    uvicorn.Server(config).run([listener])
+    url = f"{'https' if cert else 'http'}://{shown}:{listener.getsockname()[1]}"
+    # Uvicorn raises the signal again once it has stopped, which would skip the exits below.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    with ExitStack() as stack:
+        for name in ("warehouse.background:keep_ingesting", "privacy.retention:keep_expiring"):
+            if (Path(__file__).parents[1] / f"{name.split(':')[0].replace('.', '/')}.py").exists():
+                stack.enter_context(resolve_name(f"fleet_app.{name}")(root))
+        log.info("Receiving at %s", url)
+        if on_listening:
+            on_listening(url)
+        elif Access(store.registry).has_password():
+            log.info("The dashboard is at the same address.")
+        else:
+            log.info(
+                "The dashboard, at the same address, is closed until you run: "
+                "safegap fleet password --store %s",
+                shlex.quote(str(root)),
+            )
+        uvicorn.Server(config).run([listener])
 
 
 def _keep_sweeping(pieces: Pieces) -> None:

@@ -1,0 +1,1 @@
+"""The pages of `fleet serve`, and the login that they are behind."""
