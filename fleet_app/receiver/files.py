@@ -2,14 +2,15 @@
 
 import hashlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
-from typing import Protocol
+from typing import BinaryIO, Protocol
 from urllib.parse import parse_qsl, urlsplit
 
 from edge_app.errors import SafeGapError
 from edge_app.unit.durable import sync_path
 from edge_app.upload.protocol import manifest_of
+from fleet_app.receiver.registry import Registry
 
 S3_BLOCK_BYTES = 5 * 1024 * 1024  # The smallest part that S3 takes.
 
@@ -27,6 +28,11 @@ class Files(Protocol):
 
     def settle(self, key: str) -> None:
         """Returns once the stored bytes would survive a power cut."""
+
+    def open(self, location: str) -> AbstractContextManager[BinaryIO]: ...
+
+    def delete(self, location: str) -> None:
+        """A file that is gone already is no error."""
 
 
 class LocalFiles:
@@ -55,6 +61,14 @@ class LocalFiles:
     def settle(self, key: str) -> None:
         for part in (Path(key), *Path(key).parents):
             sync_path(self._root / part)
+
+    def open(self, location: str) -> BinaryIO:
+        return (self._root / location).open("rb")
+
+    def delete(self, location: str) -> None:
+        with suppress(FileNotFoundError):
+            (self._root / location).unlink()
+            sync_path((self._root / location).parent)
 
 
 class S3Files:
@@ -111,6 +125,15 @@ class S3Files:
         """S3 shows an object only once it has stored it."""
 
     @contextmanager
+    def open(self, location: str) -> Iterator[BinaryIO]:
+        with self._errors_explained(), self._s3.open(location, "rb") as file:
+            yield file
+
+    def delete(self, location: str) -> None:
+        with self._errors_explained(), suppress(FileNotFoundError):
+            self._s3.rm_file(location)
+
+    @contextmanager
     def _errors_explained(self) -> Iterator[None]:
         from botocore.exceptions import BotoCoreError, ClientError
 
@@ -120,3 +143,32 @@ class S3Files:
             raise SafeGapError(
                 f"s3://{self._root}: {error}; check the bucket, the endpoint and the AWS_ keys"
             ) from None
+
+
+class RawFiles:
+    """Reads and deletes by location, as a store that moved to S3 has files in both places."""
+
+    def __init__(self, root: Path, registry: Registry) -> None:
+        self._local, self._registry = LocalFiles(root), registry
+        self._buckets: dict[str, S3Files] = {}
+
+    def open(self, location: str) -> AbstractContextManager[BinaryIO]:
+        return self._holder(location).open(location)
+
+    def delete(self, location: str) -> None:
+        self._holder(location).delete(location)
+
+    def _holder(self, location: str) -> Files:
+        if not location.startswith("s3://"):
+            return self._local
+        bucket = location.split("/")[2]
+        if bucket not in self._buckets:
+            saved = self._registry.query("SELECT value FROM settings WHERE name = 'files'")
+            url = urlsplit(saved[0]["value"] if saved else "local")
+            if url.scheme != "s3":  # Its endpoint is unknown, and must not be guessed.
+                raise SafeGapError(
+                    f"{location} is in S3, which the store no longer uses; "
+                    "name the bucket again with safegap fleet serve --files"
+                )
+            self._buckets[bucket] = S3Files(f"s3://{bucket}?{url.query}")
+        return self._buckets[bucket]
