@@ -41,7 +41,7 @@ def check_earlier_demo(root: Path, drivers: int | None) -> None:
         raise SafeGapError(f"{root} holds other data than a demo's; give --store a new folder")
     units = registry.query("SELECT seq FROM sqlite_sequence WHERE name = 'placements'")[0]["seq"]
     if drivers not in (None, units):
-        raise SafeGapError(f"{root} holds a demo of {units} drivers; give --store a new folder")
+        raise SafeGapError(f"{root} holds a demo of {units} driver(s); give --store a new folder")
     say(f"Using the simulated fleet in {root}. Delete that folder for a new one.")
     if days := (datetime.now(UTC) - datetime.fromisoformat(made[0]["value"])).days:
         say(f"Its units have been silent since it was made, {days} day{'s' * (days > 1)} ago.")

@@ -50,4 +50,4 @@ def way(town_number: int, start: town.Junction, end: town.Junction) -> Way:
     firsts = np.flatnonzero(np.append(True, np.diff(cell) != 0))
     middles = (firsts + np.append(firsts[1:], len(cell))) // 2
     columns = along_m / length_m, cell, latitude, longitude, danger
-    return Way(length_m / 1000, *(values[middles] for values in columns))  # type: ignore[arg-type]
+    return Way(length_m / 1000, *(values[middles] for values in columns))
