@@ -51,7 +51,7 @@ def show(page, url):
     """Waits for every chart to be drawn, and checks that the page fits its window's width."""
     response = page.goto(url)
     assert response.ok, response.status
-    charts = page.locator(".chart")
+    charts = page.locator(".chart:not([data-on-sight])")
     for index in range(charts.count()):
         charts.nth(index).locator(".main-svg").first.wait_for(state="attached")
     assert page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]

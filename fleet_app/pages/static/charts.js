@@ -1,5 +1,12 @@
-// Draws every element that charts.py made.
-for (const element of document.querySelectorAll(".chart")) {
+// Draws every element that charts.py and maps.py made.
+const PRINT_WIDTH_PX = 660; // Fits A4 and US Letter.
+const TILE_PX = 256;
+const DEEPEST_ZOOM = 18;
+const METRES_PER_DEGREE = 111195;
+const isTouch = matchMedia("(pointer: coarse)").matches;
+
+function draw(element) {
+  if (element.data) return;
   const { data, layout } = JSON.parse(element.dataset.figure);
   const axis = { gridcolor: "#e8ebef", zeroline: false, automargin: true };
   const template = {
@@ -14,9 +21,127 @@ for (const element of document.querySelectorAll(".chart")) {
     },
   };
   // On a phone, a drag over a chart must scroll the page.
-  const touch = matchMedia("(pointer: coarse)").matches ? { dragmode: false } : {};
+  const touch = isTouch ? { dragmode: false } : {};
   Plotly.newPlot(element, data, { template, ...layout, ...touch }, {
     responsive: true,
     displayModeBar: false,
+    showTips: false,
   });
+  element.on("plotly_click", ({ points }) => follow(points));
+  const frame = element.closest(".map");
+  if (frame) equipMap(frame, element);
 }
+
+// In a trace whose `meta` is "links", each point's `customdata` is an address.
+function follow(points) {
+  const point = points.find(({ data }) => data.meta === "links");
+  if (!point?.customdata) return;
+  location.assign(point.customdata);
+}
+
+// A map's x is the longitude, and its y is Web Mercator's, in the same degrees.
+function equipMap(frame, plot) {
+  const view = () => {
+    const [west, east] = plot.layout.xaxis.range;
+    const [south, north] = plot.layout.yaxis.range;
+    return { west, east, south, north, pxPerDegree: plot.clientWidth / (east - west) };
+  };
+  const setView = ({ west, east, south, north }) =>
+    Plotly.relayout(plot, { "xaxis.range": [west, east], "yaxis.range": [south, north] });
+  const home = view();
+  const zoom = (factor) => {
+    const { west, east, south, north } = view();
+    const [dx, dy] = [east - west, north - south].map((span) => (span * (factor - 1)) / 2);
+    setView({ west: west - dx, east: east + dx, south: south - dy, north: north + dy });
+  };
+  const actions = { in: () => zoom(1 / 2), out: () => zoom(2), home: () => setView(home) };
+  for (const button of frame.querySelectorAll("button")) {
+    button.addEventListener("click", () => {
+      actions[button.value]();
+      // Whoever zooms in means to move about, rather than scroll past.
+      if (isTouch) Plotly.relayout(plot, { dragmode: button.value === "home" ? false : "pan" });
+    });
+  }
+  let shown;
+  const refresh = async () => {
+    const now = view();
+    const query = new URLSearchParams(now).toString();
+    if (query === shown) return;
+    shown = query;
+    showScale(frame.querySelector(".scale"), now);
+    if (frame.dataset.tiles) showTiles(frame, now);
+    if (!frame.dataset.roads) return;
+    frame.setAttribute("aria-busy", "true");
+    const response = await fetch(`${frame.dataset.roads}?${query}`);
+    if (!response.ok || response.redirected) return;
+    const { x, y } = await response.json();
+    if (query !== shown) return;
+    await Plotly.restyle(plot, { x: [x], y: [y] }, [0]);
+    frame.setAttribute("aria-busy", "false");
+  };
+  plot.on("plotly_afterplot", refresh);
+  // Tiles lie under the plot and do not move with a drag.
+  plot.on("plotly_relayouting", () => {
+    frame.querySelector(".tiles").replaceChildren();
+    shown = undefined;
+  });
+  refresh();
+}
+
+function showScale(bar, { south, north, pxPerDegree }) {
+  const metresPerPx = METRES_PER_DEGREE / Math.cosh(((south + north) * Math.PI) / 360) / pxPerDegree;
+  const most = 120 * metresPerPx;
+  const power = 10 ** Math.floor(Math.log10(most));
+  const metres = power * [5, 2, 1].find((step) => step * power <= most);
+  bar.style.width = `${metres / metresPerPx}px`;
+  bar.textContent = metres < 1000 ? `${metres} m` : `${metres / 1000} km`;
+}
+
+function showTiles(frame, { west, east, south, north, pxPerDegree }) {
+  const ideal = Math.round(Math.log2((360 * pxPerDegree) / TILE_PX));
+  const z = Math.min(Math.max(ideal, 0), DEEPEST_ZOOM);
+  const [count, degrees] = [2 ** z, 360 / 2 ** z];
+  const tiles = [];
+  const firstRow = Math.max(0, Math.floor((180 - north) / degrees));
+  for (let y = firstRow; y < count && 180 - y * degrees > south; y++) {
+    for (let x = Math.floor((west + 180) / degrees); x * degrees - 180 < east; x++) {
+      const tile = new Image();
+      tile.alt = "";
+      tile.referrerPolicy = "strict-origin"; // Public tile servers refuse a request with none.
+      const values = { z, y, x: ((x % count) + count) % count };
+      tile.src = frame.dataset.tiles.replace(/\{([xyz])\}/g, (_, name) => values[name]);
+      tile.style.left = `${(x * degrees - 180 - west) * pxPerDegree}px`;
+      tile.style.top = `${(north - 180 + y * degrees) * pxPerDegree}px`;
+      tile.style.width = tile.style.height = `${degrees * pxPerDegree + 0.5}px`;
+      tiles.push(tile);
+    }
+  }
+  frame.querySelector(".tiles").replaceChildren(...tiles);
+}
+
+function unfoldTarget() {
+  const target = document.getElementById(location.hash.slice(1));
+  if (target?.tagName === "DETAILS") target.open = true;
+}
+
+// A browser lays a page out for paper without telling Plotly.
+function setWidths(widthPx) {
+  for (const element of document.querySelectorAll(".chart:not(details:not([open]) *)")) {
+    draw(element);
+    (element.closest(".map") ?? element).style.width = widthPx ? `${widthPx}px` : "";
+    Plotly.relayout(element, { autosize: true });
+  }
+}
+
+const watcher = new IntersectionObserver(
+  (entries) => entries.forEach((entry) => entry.isIntersecting && draw(entry.target)),
+  { rootMargin: "300px" },
+);
+for (const element of document.querySelectorAll(".chart")) {
+  if ("onSight" in element.dataset) watcher.observe(element);
+  else draw(element);
+}
+addEventListener("beforeprint", () => setWidths(PRINT_WIDTH_PX));
+addEventListener("afterprint", () => setWidths(null));
+addEventListener("hashchange", unfoldTarget);
+unfoldTarget();
