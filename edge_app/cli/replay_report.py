@@ -14,6 +14,7 @@ from edge_app.drives.batch import Outcome
 from edge_app.drives.search import Job, Plan
 
 PLAIN_LINE_EVERY_S = 2.0
+HARSH_KINDS = ("acceleration", "braking", "cornering")
 
 
 class Report:
@@ -73,6 +74,7 @@ class Report:
                     "folder": str(job.folder),
                     "duration_s": outcome.summary.duration_s,
                     "distance_km": outcome.summary.distance_km,
+                    "harsh_events": outcome.summary.harsh_events,
                     "matches_live_run": outcome.matches_live_run,
                 }
             )
@@ -91,6 +93,8 @@ class Report:
             "distance_km": round(self._sum("distance_km"), 4),
             "alerts_sounded": dict(sorted(self._sounded.items())),
             "alerts_held_back": dict(sorted(self._held_back.items())),
+            "harsh_events": {kind: self._harsh(kind)[0] for kind in HARSH_KINDS},
+            "harsh_events_unknown_drives": {kind: self._harsh(kind)[1] for kind in HARSH_KINDS},
             "elapsed_s": round(self._elapsed_s, 3),
             "times_real_time": round(self._times_real_time(), 1),
             "notes": self._model_notes,
@@ -110,6 +114,7 @@ class Report:
             f"Alerts: {self._sounded.total():,} sounded{f' ({kinds})' if kinds else ''}, "
             f"{self._held_back.total():,} held back"
         )
+        lines.append(f"Harsh events: {', '.join(map(self._harsh_text, HARSH_KINDS))}")
         matches = Counter(drive["matches_live_run"] for drive in self.drives)
         if compared := matches[True] + matches[False]:
             lines.append(
@@ -121,6 +126,18 @@ class Report:
             lines.append(f"Failed: {len(self.failures):,}, named above")
         lines.append(f"Results: {self.drives[0]['folder'] if len(self.drives) == 1 else out}")
         return "\n".join(map(_printable, lines))
+
+    def _harsh(self, kind: str) -> tuple[int | None, int]:
+        """The count in the drives that could show any, and how many drives could not."""
+        counts = [drive["harsh_events"].get(kind) for drive in self.drives]
+        known = [count for count in counts if count is not None]
+        return sum(known) if known else None, len(counts) - len(known)
+
+    def _harsh_text(self, kind: str) -> str:
+        count, unknown = self._harsh(kind)
+        if count is None:
+            return f"{kind} unknown"
+        return f"{kind} {count:,}" + f" (unknown in {_counted(unknown, 'drive')})" * bool(unknown)
 
     def _sum(self, key: str) -> float:
         return float(sum(drive[key] for drive in self.drives))

@@ -34,7 +34,7 @@ def read_drive_csv(path: Path) -> Drive:
     with open_text(path) as file:
         table = Table(path, file, REQUIRED)
         columns = read_columns(table)
-    return Drive(Start(0), _samples(columns), notes=table.notes)
+    return Drive(Start(0), samples_of(columns), notes=table.notes)
 
 
 def check_drive_csv_header(path: Path) -> None:
@@ -42,21 +42,22 @@ def check_drive_csv_header(path: Path) -> None:
         Table(path, file, REQUIRED)
 
 
-def _samples(columns: Columns) -> Iterator[Sample]:
+def samples_of(columns: Columns) -> Iterator[Sample]:
     times_ns, values = columns.times_ns, columns.values
 
-    def ttls_ns(column: Values) -> Iterator[int]:
+    def column_ttls(column: Values) -> Iterator[int]:
         read_at = (t_ns for t_ns, value in zip(times_ns, column, strict=True) if not isnan(value))
-        return _ttls_ns(read_at)
+        return ttls_ns(read_at)
 
-    speeds, speed_ttls = values["speed_kmh"], ttls_ns(values["speed_kmh"])
-    signals = [(n, values[n], ttls_ns(values[n])) for n in get_args(SignalName) if n in values]
+    speeds = values.get("speed_kmh")
+    speed_ttls = column_ttls(speeds) if speeds else repeat(DEFAULT_TTL_NS)
+    signals = [(n, values[n], column_ttls(values[n])) for n in get_args(SignalName) if n in values]
     latitudes, longitudes = values.get("latitude"), values.get("longitude")
-    position_ttls = ttls_ns(latitudes) if latitudes else repeat(DEFAULT_TTL_NS)
-    gaps, validity, gap_ttls = values.get("gap_m"), values.get("gap_valid"), _ttls_ns(times_ns)
+    position_ttls = column_ttls(latitudes) if latitudes else repeat(DEFAULT_TTL_NS)
+    gaps, validity, gap_ttls = values.get("gap_m"), values.get("gap_valid"), ttls_ns(times_ns)
 
     for row, t_ns in enumerate(times_ns):
-        if not isnan(speeds[row]):
+        if speeds and not isnan(speeds[row]):
             yield Speed(t_ns, "file", speeds[row], next(speed_ttls))
         for name, column, ttls in signals:
             if not isnan(column[row]):
@@ -74,7 +75,7 @@ def _samples(columns: Columns) -> Iterator[Sample]:
             yield Gap(t_ns, "file", gap_m, valid, FILE_REACH_M, next(gap_ttls))
 
 
-def _ttls_ns(times_ns: Iterable[int]) -> Iterator[int]:
+def ttls_ns(times_ns: Iterable[int]) -> Iterator[int]:
     """How long each of a column's readings stands, from the steps that led up to it.
 
     The first few have too little past and share one figure. No later one depends on what

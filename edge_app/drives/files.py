@@ -1,8 +1,9 @@
 """Which files are drives, and which reader each kind takes."""
 
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 from edge_app.config import Config
 from edge_app.drives import trip_log
@@ -11,45 +12,25 @@ from edge_app.drives.drive_csv import check_drive_csv_header, read_drive_csv
 from edge_app.drives.mapping_option import ColumnMapping
 from edge_app.errors import SafeGapError
 
-
-class Kind(NamedTuple):
-    read: Callable[[Path, Config | None], Drive]
-    # Raises NotADriveError, reading no more than it must. None: read only when named.
-    peek: Callable[[Path], object] | None
-
-
-# python-can and cantools are slow to import, so only a CAN log pays for them.
-def _read_can_log(path: Path, config: Config | None) -> Drive:
-    from edge_app.drives.can_log import read_can_log
-
-    return read_can_log(path, config)
-
-
-def _peek_can_log(path: Path) -> object:
-    from edge_app.drives.can_log import find_mobileye
-
-    return find_mobileye(path)
-
-
-_CSV = Kind(lambda path, _: read_drive_csv(path), check_drive_csv_header)
-_CAN_LOG = Kind(_read_can_log, _peek_can_log)
-KINDS = {
-    ".csv": _CSV,
-    ".tsv": _CSV,
-    ".txt": _CSV._replace(peek=None),  # How Excel names a tab-separated file, but mostly prose.
-    trip_log.SUFFIX: Kind(lambda path, _: trip_log.read_trip_log(path), trip_log.read_trip_log),
-    **{suffix + packed: _CAN_LOG for packed in ("", ".gz") for suffix in (".log", ".asc", ".blf")},
-}
+DRIVE_CSV_SUFFIXES = (".csv", ".tsv", ".txt")
+CAN_SUFFIXES = (".log", ".asc", ".blf")
+# In a folder, only these are opened. What they hold is then told from their content.
+SUFFIXES = (trip_log.SUFFIX, *DRIVE_CSV_SUFFIXES, *CAN_SUFFIXES)
+SUFFIXES += (".xlsx", ".gpx", ".xml", ".json", ".geojson", ".nmea", ".nma", ".gps", ".ubx")
 
 
 def read_drive(
     path: Path, config: Config | None = None, mapping: ColumnMapping | None = None
 ) -> Drive:
     """`config` tells what a file cannot, such as the unit of the Mobileye's signs."""
-    kind = KINDS.get(_suffix(path))
-    if kind is None:
-        raise NotADriveError(f"{path} is not a drive; name a file that ends in {', '.join(KINDS)}")
-    return kind.read(path, config)
+    if _suffix(path) == trip_log.SUFFIX:
+        return trip_log.read_trip_log(path)
+    if _is_can_log(path):
+        # python-can and cantools are slow to import, so only a CAN log pays for them.
+        from edge_app.drives.can_log import read_can_log
+
+        return read_can_log(path, config)
+    return _text_reader(path, mapping)()
 
 
 def drive_stem(path: Path) -> str:
@@ -58,14 +39,54 @@ def drive_stem(path: Path) -> str:
 
 def is_meant_as_drive(path: Path, mapping: ColumnMapping | None = None) -> bool:
     """For a file met in a folder. A faulty or unreadable one counts, so that it gets reported."""
-    kind = KINDS.get(_suffix(path))
-    if kind is None or kind.peek is None:
+    if _suffix(path).removesuffix(".gz") not in SUFFIXES:
         return False
     try:
-        kind.peek(path)
+        if _suffix(path) == trip_log.SUFFIX:
+            trip_log.read_trip_log(path)
+        elif _is_can_log(path):
+            from edge_app.drives.can_log import find_mobileye
+
+            find_mobileye(path)
+        else:
+            _text_reader(path, mapping)
     except (SafeGapError, OSError) as error:
         return not isinstance(error, NotADriveError)
     return True
+
+
+def _is_can_log(path: Path) -> bool:
+    suffix = _suffix(path).removesuffix(".gz")
+    if suffix != ".log":
+        return suffix in CAN_SUFFIXES
+    from edge_app.drives.imports.detect import find_importer
+
+    with suppress(SafeGapError):  # Receivers and apps also call their files .log.
+        find_importer(path, None)
+        return False
+    return True
+
+
+def _text_reader(path: Path, mapping: ColumnMapping | None) -> Callable[[], Drive]:
+    """A drive CSV is held to its own strict rules; all else is imported."""
+    near_miss = None
+    if _suffix(path) in DRIVE_CSV_SUFFIXES and not mapping:
+        try:
+            check_drive_csv_header(path)
+        except NotADriveError:
+            pass
+        except SafeGapError as error:
+            near_miss = error
+        else:
+            return partial(read_drive_csv, path)
+    from edge_app.drives.imports.assemble import assemble
+    from edge_app.drives.imports.detect import find_importer
+
+    try:
+        importer = find_importer(path, mapping)
+    except NotADriveError as error:
+        raise near_miss or error from None
+    return lambda: assemble(importer())
 
 
 def _suffix(path: Path) -> str:

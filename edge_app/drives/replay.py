@@ -80,6 +80,8 @@ def replay_in_memory(
     run = _as_recorded(path, drive) if recorded else _through_engine(drive, config)
     summary = next(output for output in reversed(run.outputs) if isinstance(output, Summary))
     notes = [*drive.notes, *run.notes]
+    if "layout" in drive.facts and summary.harsh_events.get("braking") is None:
+        notes.append("its speeds are too far apart to show harsh events, so those are unknown")
     report: dict[str, Any] = {"drive": path.name, "source": "recorded" if recorded else "replayed"}
     report |= {name: value for name, value in asdict(summary).items() if name != "t_ns"}
     report |= drive.facts

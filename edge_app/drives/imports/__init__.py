@@ -1,0 +1,1 @@
+"""Logs made by other apps and devices, read as drives. docs/imports.md describes them."""
