@@ -24,7 +24,7 @@ MAX_TRIP_BYTES = 100_000_000
 
 def fill_demo(root: Path, drivers: int) -> None:
     """Beside its folder first, so that a fill that is cut short is never taken for a whole one."""
-    say(f"Simulating {drivers} drivers, who tailgate {EFFECT:.0%} less after the baseline.")
+    say(f"Simulating a fleet of {drivers}, which tailgates {EFFECT:.0%} less after the baseline.")
     root = root.resolve()
     root.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=".filling-", dir=root.parent) as folder:
@@ -41,7 +41,7 @@ def check_earlier_demo(root: Path, drivers: int | None) -> None:
         raise SafeGapError(f"{root} holds other data than a demo's; give --store a new folder")
     units = registry.query("SELECT seq FROM sqlite_sequence WHERE name = 'placements'")[0]["seq"]
     if drivers not in (None, units):
-        raise SafeGapError(f"{root} holds a demo of {units} driver(s); give --store a new folder")
+        raise SafeGapError(f"{root} holds a demo of {units}, not {drivers}; use a new --store")
     say(f"Using the simulated fleet in {root}. Delete that folder for a new one.")
     if days := (datetime.now(UTC) - datetime.fromisoformat(made[0]["value"])).days:
         say(f"Its units have been silent since it was made, {days} day{'s' * (days > 1)} ago.")

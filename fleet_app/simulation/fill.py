@@ -16,6 +16,8 @@ from fleet_app.simulation.diary import Entry, fault_of, plan_trips
 from fleet_app.simulation.drivers import make_driver
 from fleet_app.simulation.enrolment import Unit, enrol, send_heartbeat, stamp
 from fleet_app.simulation.trips import simulate_trip
+from fleet_app.training.progress import track
+from fleet_app.warehouse.dispatch import Crew
 from fleet_app.warehouse.ingest import ingest_pending
 
 FEW_TRIPS = 16  # Quicker here than by starting workers.
@@ -52,7 +54,7 @@ def fill_fleet(
         for task in tasks:
             task()
     if ingest:
-        ingest_pending(root)
+        ingest_pending(root, Crew(track=partial(track, doing="Ingesting trips")))
 
 
 def _run_unit(root: Path, unit: Unit, entries: list[Entry], now: datetime) -> None:

@@ -24,8 +24,8 @@ POINTS_PER_ROAD = 12
 
 JUNCTIONS: list[Junction] = list(product(range(len(RING_RADII_M)), range(SPOKES)))
 HOMES = [j for j in JUNCTIONS if j[0] not in (0, INNER_RING, BYPASS) and j[1] % ARTERY_EVERY]
-DESTINATIONS: list[Junction] = [(0, 2), (0, 13), (1, 7), (3, 17), (5, 1), (5, 9), (5, 15)]
-HOTSPOTS: list[Junction] = [(2, 4), (3, 12), (1, 16)]
+DESTINATIONS: list[Junction] = [(0, 2), (0, 13), (1, 7), (3, 17), (6, 2), (6, 10), (6, 14), (6, 18)]
+HOTSPOTS: list[Junction] = [(2, 4), (2, 12), (4, 16)]
 
 
 class Route(NamedTuple):
