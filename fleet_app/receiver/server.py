@@ -1,5 +1,6 @@
 """Runs the receiver: its socket, its TLS, its dashboard, and its work in the background."""
 
+import gc
 import logging
 import shlex
 import signal
@@ -7,9 +8,7 @@ import socket
 import sys
 import time
 from collections.abc import Callable
-from contextlib import ExitStack
 from pathlib import Path
-from pkgutil import resolve_name
 from threading import Thread
 
 import uvicorn
@@ -18,9 +17,11 @@ from edge_app.errors import SafeGapError
 from fleet_app.dashboard.access import Access
 from fleet_app.dashboard.app import add_dashboard
 from fleet_app.dashboard.settings import Settings
+from fleet_app.privacy.retention import keep_expiring
 from fleet_app.receiver.api import build_app
 from fleet_app.receiver.pieces import Pieces
 from fleet_app.receiver.store import Store
+from fleet_app.warehouse.background import keep_ingesting
 
 SWEEP_EVERY_S = 3600.0
 MAX_CONNECTIONS = 500  # Beyond these it answers 503, well before it runs out of file handles.
@@ -77,10 +78,7 @@ def run_server(
     url = f"{'https' if cert else 'http'}://{shown}:{listener.getsockname()[1]}"
     # Uvicorn raises the signal again once it has stopped, which would skip the exits below.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    with ExitStack() as stack:
-        for name in ("warehouse.background:keep_ingesting", "privacy.retention:keep_expiring"):
-            if (Path(__file__).parents[1] / f"{name.split(':')[0].replace('.', '/')}.py").exists():
-                stack.enter_context(resolve_name(f"fleet_app.{name}")(root))
+    with keep_ingesting(root), keep_expiring(root):
         log.info("Receiving at %s", url)
         if on_listening:
             on_listening(url)
@@ -92,6 +90,7 @@ def run_server(
                 "safegap fleet password --store %s",
                 shlex.quote(str(root)),
             )
+        gc.freeze()  # Or each full collection stalls a page while it goes over every import.
         uvicorn.Server(config).run([listener])
 
 

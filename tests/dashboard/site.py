@@ -10,13 +10,15 @@ from tempfile import TemporaryDirectory
 import httpx
 from upload.depot import sealed_environment, wait_for
 
-from fleet_app.dashboard.access import login_link_path
+from fleet_app.dashboard.access import Access, login_link_path
+from fleet_app.dashboard.door import COOKIE
+from fleet_app.receiver.registry import Registry
 
 
 class Served:
     def __init__(self, root, url, log, process):
         self.root, self.url, self.log, self.process = root, url, log, process
-        self._client = None
+        self._client, self._access = None, Access(Registry(root))
 
     def stranger(self, **options):
         """A client with no session."""
@@ -29,7 +31,8 @@ class Served:
 
     def get(self, path, **params):
         """An httpx response, logged in."""
-        self._client = self._client or self.staff()
+        if not (self._client and self._access.is_session(self._client.cookies[COOKIE])):
+            self._client = self.staff()
         return self._client.get(path, params=params or None)
 
     def log_in(self, page):

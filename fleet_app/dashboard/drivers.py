@@ -1,0 +1,52 @@
+"""`/drivers`, and `/driver`."""
+
+from fastapi import APIRouter, HTTPException, Request, Response
+
+from fleet_app.dashboard import context
+from fleet_app.dashboard.context import PACKAGE, Fleet, Site
+from fleet_app.dashboard.listing import Listing
+from fleet_app.dashboard.pooling import Figures, pooled
+from fleet_app.dashboard.trends import SCORES, summary
+from fleet_app.dashboard.trips import TripFilter, find_trips
+from fleet_app.trial.links import link_path
+
+SORTABLE = ("participant", "trips", "distance_km", "last_utc", "gap_alerts_per_100km", *SCORES)
+LATEST_TRIPS = 10
+
+router = APIRouter()
+
+
+def all_drivers(site: Fleet) -> list[Figures]:
+    return site.cached("drivers", lambda: pooled(site.warehouse, "participant"))
+
+
+@router.get("/drivers")
+def drivers(
+    request: Request, site: Site, name: str = "", sort: str = "participant", page: int = 1
+) -> Response:
+    part = name.strip().casefold()
+    found = [driver for driver in all_drivers(site) if part in driver["participant"].casefold()]
+    listing = Listing(request, len(found), page, sort, SORTABLE)
+    rows = listing.cut(listing.ordered(found))
+    return context.page(
+        request, PACKAGE, "drivers.html", listing=listing, drivers=rows, name=name, scores=SCORES
+    )
+
+
+@router.get("/driver")
+def driver(request: Request, site: Site, id: str) -> Response:
+    figures = summary(site.warehouse, id)
+    sql = "SELECT unit, ended_utc FROM placements WHERE participant = ? ORDER BY id"
+    placements = site.registry.query(sql, id)
+    if not figures["total"]["trips"] and not placements:
+        raise HTTPException(404, "There is no such driver. They may have been erased.")
+    return context.page(
+        request,
+        PACKAGE,
+        "driver.html",
+        **figures,
+        participant=id,
+        placements=placements,
+        link=str(request.base_url).rstrip("/") + link_path(site.registry, id),
+        trips=find_trips(site, TripFilter(driver=id), "start_utc DESC", LATEST_TRIPS),
+    )
