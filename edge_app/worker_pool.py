@@ -15,8 +15,29 @@ def worker_pool(workers: int | None = None) -> ProcessPoolExecutor:
 
 
 @contextmanager
+def stoppable_pool(workers: int) -> Iterator[ProcessPoolExecutor]:
+    """Leaving it stops whatever is still running, at once."""
+    pool = worker_pool(workers)
+    try:
+        yield pool
+    finally:
+        for worker in list(pool._processes.values()):  # `terminate_workers` needs Python 3.14.
+            worker.terminate()
+        pool.shutdown(cancel_futures=True)
+
+
+def cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+@contextmanager
 def starting_workers() -> Iterator[None]:
     """Workers that start within this inherit it, so Ctrl-C cannot catch one in its imports."""
+    if threading.current_thread() is not threading.main_thread():  # Only it may set a handler.
+        yield
+        return
     handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
     try:
         yield

@@ -125,7 +125,7 @@ class Report:
         if self.failures:
             lines.append(f"Failed: {len(self.failures):,}, named above")
         lines.append(f"Results: {self.drives[0]['folder'] if len(self.drives) == 1 else out}")
-        return "\n".join(map(_printable, lines))
+        return "\n".join(map(printable, lines))
 
     def _harsh(self, kind: str) -> tuple[int | None, int]:
         """The count in the drives that could show any, and how many drives could not."""
@@ -154,12 +154,12 @@ class Report:
 
     def _say(self, line: str) -> None:
         if self._console.is_interactive:
-            self._console.out(_printable(line), highlight=False)
+            self._console.out(printable(line), highlight=False)
         else:
-            click.echo(_printable(line), err=True)
+            click.echo(printable(line), err=True)
 
 
-def _printable(line: str) -> str:
+def printable(line: str) -> str:
     """A file's name may hold a line end, an escape code or bytes that are not UTF-8."""
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in line)
 

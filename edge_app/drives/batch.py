@@ -3,8 +3,6 @@
 Only this process writes files, so a worker can be stopped at any moment.
 """
 
-import multiprocessing
-import os
 from collections.abc import Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from concurrent.futures.process import BrokenProcessPool
@@ -17,7 +15,7 @@ from edge_app.drives.replay import Replayed, replay_in_memory
 from edge_app.drives.results import remove_results, write_results
 from edge_app.drives.search import Job, describe
 from edge_app.errors import SafeGapError
-from edge_app.worker_pool import starting_workers, worker_pool
+from edge_app.worker_pool import cores, starting_workers, stoppable_pool
 
 # Below this, starting a worker and loading its model takes longer than the work it would share.
 BYTES_PER_WORKER = 1_000_000
@@ -30,7 +28,7 @@ Outcomes: TypeAlias = Generator[tuple[Job, Outcome], None, None]
 
 def replay_all(jobs: Sequence[Job], config: Config | None, recorded: bool) -> Outcomes:
     """Yields each drive once its files are written. Closing it stops the workers."""
-    workers = min(_cores(), len(jobs), sum(job.size_bytes for job in jobs) // BYTES_PER_WORKER)
+    workers = min(cores(), len(jobs), sum(job.size_bytes for job in jobs) // BYTES_PER_WORKER)
     outcomes: Outcomes
     if workers > 1:
         outcomes = _in_parallel(jobs, config, recorded, workers)
@@ -70,31 +68,20 @@ def _in_parallel(
 ) -> Outcomes:
     waiting = iter(jobs)
     running: dict[Future[Outcome], Job] = {}
-    others = set(multiprocessing.active_children())
-    pool = worker_pool(workers)
 
     def top_up() -> None:
         for job in islice(waiting, workers * QUEUED_PER_WORKER - len(running)):
             running[pool.submit(_attempt, job, config, recorded)] = job
 
     try:
-        with starting_workers():
-            top_up()
-        while running:
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
-                yield running.pop(future), future.result()
-            top_up()
+        with stoppable_pool(workers) as pool:
+            with starting_workers():
+                top_up()
+            while running:
+                for future in wait(running, return_when=FIRST_COMPLETED).done:
+                    yield running.pop(future), future.result()
+                top_up()
     except BrokenProcessPool:
         raise SafeGapError(
             "a replay process was killed, perhaps for lack of memory; replay fewer drives at once"
         ) from None
-    finally:
-        for worker in set(multiprocessing.active_children()) - others if running else ():
-            worker.terminate()
-        pool.shutdown(cancel_futures=True)
-
-
-def _cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1

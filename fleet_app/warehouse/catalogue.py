@@ -6,7 +6,14 @@ from typing import Any
 from fleet_app.receiver.registry import Registry
 
 # An upload whose bytes were brought in by hand before is a duplicate, so it counts once.
+# One that bears such a file's name takes its place, and the copy stays listed, to be erased.
 _UPLOADS = """
+INSERT OR IGNORE INTO sources (trip, participant, file, location, sha256, added_utc, state)
+SELECT trip || '-' || substr(sources.sha256, 1, 12),
+    coalesce((SELECT participant FROM placements WHERE id = trips.placement), participant),
+    file, sources.location, sources.sha256, added_utc, 'duplicate'
+FROM trips JOIN sources ON trip = substr(name, 1, length(name) - length('.mcap'))
+WHERE sources.location LIKE 'imports/%' AND {which};
 INSERT INTO sources (trip, participant, unit, placement, file, location, sha256, size_bytes,
     added_utc, state)
 SELECT substr(name, 1, length(name) - length('.mcap')), participant, trips.unit, placement, name,

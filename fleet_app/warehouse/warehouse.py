@@ -41,14 +41,14 @@ class Warehouse:
 
     def arrow(self, sql: str, params: Params = (), *, show_ends: bool = False) -> pa.Table:
         with self._cursor(show_ends) as cursor:
-            return cursor.execute(sql, params).to_arrow_table()
+            return cursor.sql(sql, params=params).to_arrow_table()
 
     @contextmanager
     def batches(
         self, sql: str, params: Params = (), show_ends: bool = False
     ) -> Iterator[pa.RecordBatchReader]:
         with self._cursor(show_ends) as cursor:
-            yield cursor.execute(sql, params).to_arrow_reader(BATCH_ROWS)
+            yield cursor.sql(sql, params=params).to_arrow_reader(BATCH_ROWS)
 
     def trip(self, trip: str, show_ends: bool = False) -> TripTables | None:
         with locked(self.folder / READERS_LOCK, shared=True):

@@ -18,6 +18,7 @@ from fleet_app.warehouse.locks import falls_free, locked
 from fleet_app.warehouse.parts import Part
 
 READERS_LOCK = "readers.lock"
+SCRATCH_LOCK, SCRATCH_PREFIX = "scratch.lock", "scratch-"
 ERASURE_WAITS_S = 30.0  # For readers. Then a stalled download fails, rather than the erasure.
 INGESTED = """
 INSERT INTO sources (trip, participant, unit, file, added_utc, state, part)
@@ -76,6 +77,9 @@ class Writer:
                 _replace(db, [old], part)
             _replace(db, [], new)
             db.executemany(INGESTED, (row + last for row in zip(names, *about, strict=True)))
+        self.merge()
+
+    def merge(self) -> None:
         while due := parts.due_for_merging(live_parts(self._registry)):
             merged = self._copy(due)
             with self._commit() as db:
@@ -110,6 +114,10 @@ class Writer:
         wait_s = ERASURE_WAITS_S if at_once else 0.0
         if dead and (falls_free(self._folder / READERS_LOCK, wait_s) or at_once):
             for path in dead:
+                shutil.rmtree(path)
+        left = list(self._folder.glob(f"{SCRATCH_PREFIX}*"))
+        if left and falls_free(self._folder / SCRATCH_LOCK, 0.0):
+            for path in filter(Path.exists, left):
                 shutil.rmtree(path)
 
     def _is_readable(self, part: str) -> bool:

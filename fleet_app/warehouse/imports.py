@@ -1,0 +1,130 @@
+"""Takes in files that came from no unit: keeps a copy of each, and queues it."""
+
+import hashlib
+import shutil
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import msgspec
+
+from edge_app.drives import trip_log
+from edge_app.drives.files import drive_stem
+from edge_app.drives.search import Job, describe, plan_replay
+from edge_app.errors import SafeGapError
+from edge_app.unit.trip_store import parse_trip_name
+from fleet_app.receiver.files import LocalFiles
+from fleet_app.receiver.registry import now_utc
+from fleet_app.tables.derive import UNNAMED
+from fleet_app.warehouse.catalogue import Source
+from fleet_app.warehouse.task import Reading
+from fleet_app.warehouse.warehouse import Warehouse
+from fleet_app.warehouse.writer import SCRATCH_PREFIX
+
+QUEUE = """
+INSERT INTO sources (trip, participant, file, location, sha256, size_bytes, added_utc, reading,
+    state) VALUES (?, ?, ?, ?, ?, ?, ?, ?, 'waiting')
+"""
+
+
+@dataclass
+class Taken:
+    queued: int = 0
+    already_held: int = 0
+    passed_over: int = 0
+    failed: list[dict[str, str]] = field(default_factory=list)
+
+
+def take_in(
+    warehouse: Warehouse,
+    paths: Sequence[Path],
+    participant: str | None = None,
+    reading: Reading | None = None,
+    track: Callable[[Sequence[Job]], Iterable[Job]] = iter,
+) -> Taken:
+    reading = reading or Reading()
+    plan = plan_replay(paths, warehouse.root, reading.mapping)
+    if not plan.jobs and not plan.failures:
+        raise SafeGapError(
+            f"no drive in {', '.join(map(str, paths))}; name trip logs, app exports, GPS tracks, "
+            "or tables with --column"
+        )
+    taken = Taken(passed_over=plan.passed_over)
+    failures = list(plan.failures)
+    for job in track(plan.jobs):
+        try:
+            if _take(warehouse, job.path, participant, reading):
+                taken.queued += 1
+            else:
+                taken.already_held += 1
+        except SafeGapError as error:
+            failures.append((job.path, str(error)))
+        except OSError as error:
+            failures.append((job.path, describe(error, job.path)))
+    taken.failed = [{"file": str(path), "reason": reason} for path, reason in failures]
+    return taken
+
+
+def _take(warehouse: Warehouse, path: Path, participant: str | None, reading: Reading) -> bool:
+    """False if the store has these bytes, and reads them as it is now told to."""
+    files, name = LocalFiles(warehouse.root), path.name.encode(errors="replace").decode()
+    with (
+        warehouse.writing(),
+        TemporaryDirectory(prefix=SCRATCH_PREFIX, dir=warehouse.folder) as folder,
+    ):
+        copy = shutil.copyfile(path, Path(folder, "copy"))  # The original may still be growing.
+        with copy.open("rb") as file:
+            sha256 = hashlib.file_digest(file, "sha256").hexdigest()
+        location = f"imports/{sha256}"
+        sql = "SELECT * FROM sources WHERE sha256 = ? AND state != 'duplicate'"
+        if known := warehouse.registry.query(sql, sha256):
+            is_queued = _read_again(warehouse, known[0], name, participant, reading)
+            if known[0]["location"] != location:
+                return is_queued
+        else:
+            is_log = path.suffix.lower() == trip_log.SUFFIX  # It names its own participant.
+            owner = participant or (None if is_log else UNNAMED)
+            about = name, location, sha256, copy.stat().st_size, now_utc(), _encode(reading)
+            warehouse.registry.query(QUEUE, _free_name(warehouse, name, sha256), owner, *about)
+            is_queued = True
+        # The catalogue comes first, so no kill leaves a copy that an erasure would not find.
+        files.add(location, copy, sha256)
+        files.settle(location)
+    return is_queued
+
+
+def _read_again(
+    warehouse: Warehouse, known: Source, name: str, participant: str | None, reading: Reading
+) -> bool:
+    """Options that are given replace the old ones, but a trip never changes its driver unasked."""
+    if participant and known["participant"] not in (None, UNNAMED, participant):
+        raise SafeGapError(
+            f"it is already {known['participant']}'s trip {known['trip']}; check --participant"
+        )
+    if known["placement"] is not None:
+        return False
+    old = msgspec.json.decode(known["reading"], type=Reading)
+    given = {key: value for key, value in msgspec.structs.asdict(reading).items() if value}
+    new, owner = msgspec.structs.replace(old, **given), participant or known["participant"]
+    if known["state"] == "ingested" and (new, owner) == (old, known["participant"]):
+        return False
+    warehouse.registry.query(
+        "UPDATE sources SET state = 'waiting', participant = ?, reading = ?, file = ? "
+        "WHERE trip = ?",
+        *(owner, _encode(new), name, known["trip"]),
+    )
+    return True
+
+
+def _free_name(warehouse: Warehouse, name: str, sha256: str) -> str:
+    stem = drive_stem(Path(name)) or "drive"
+    if not warehouse.registry.query("SELECT 1 FROM sources WHERE trip = ?", stem):
+        return stem
+    if parse_trip_name(name):  # It has a random part, so this is the same trip.
+        raise SafeGapError(f"{name} is already stored with other bytes; compare the two")
+    return f"{stem}-{sha256[:12]}"
+
+
+def _encode(reading: Reading) -> str:
+    return msgspec.json.encode(reading).decode()
