@@ -9,14 +9,16 @@ from edge_app.config import Config
 from edge_app.drives import trip_log
 from edge_app.drives.drive import Drive, NotADriveError
 from edge_app.drives.drive_csv import check_drive_csv_header, read_drive_csv
+from edge_app.drives.imports.assemble import assemble
+from edge_app.drives.imports.detect import find_importer, is_mapped
 from edge_app.drives.mapping_option import ColumnMapping
 from edge_app.errors import SafeGapError
 
 DRIVE_CSV_SUFFIXES = (".csv", ".tsv", ".txt")
 CAN_SUFFIXES = (".log", ".asc", ".blf")
 # In a folder, only these are opened. What they hold is then told from their content.
-SUFFIXES = (trip_log.SUFFIX, *DRIVE_CSV_SUFFIXES, *CAN_SUFFIXES)
-SUFFIXES += (".xlsx", ".gpx", ".xml", ".json", ".geojson", ".nmea", ".nma", ".gps", ".ubx")
+SUFFIXES = {trip_log.SUFFIX, *DRIVE_CSV_SUFFIXES, *CAN_SUFFIXES}
+SUFFIXES |= {".xlsx", ".gpx", ".xml", ".json", ".geojson", ".nmea", ".nma", ".gps", ".ubx"}
 
 
 def read_drive(
@@ -59,8 +61,6 @@ def _is_can_log(path: Path) -> bool:
     suffix = _suffix(path).removesuffix(".gz")
     if suffix != ".log":
         return suffix in CAN_SUFFIXES
-    from edge_app.drives.imports.detect import find_importer
-
     with suppress(SafeGapError):  # Receivers and apps also call their files .log.
         find_importer(path, None)
         return False
@@ -70,7 +70,7 @@ def _is_can_log(path: Path) -> bool:
 def _text_reader(path: Path, mapping: ColumnMapping | None) -> Callable[[], Drive]:
     """A drive CSV is held to its own strict rules; all else is imported."""
     near_miss = None
-    if _suffix(path) in DRIVE_CSV_SUFFIXES and not mapping:
+    if _suffix(path) in DRIVE_CSV_SUFFIXES:
         try:
             check_drive_csv_header(path)
         except NotADriveError:
@@ -78,10 +78,8 @@ def _text_reader(path: Path, mapping: ColumnMapping | None) -> Callable[[], Driv
         except SafeGapError as error:
             near_miss = error
         else:
-            return partial(read_drive_csv, path)
-    from edge_app.drives.imports.assemble import assemble
-    from edge_app.drives.imports.detect import find_importer
-
+            if not (mapping and is_mapped(path, mapping)):
+                return partial(read_drive_csv, path)
     try:
         importer = find_importer(path, mapping)
     except NotADriveError as error:

@@ -29,17 +29,18 @@ UNIX_RANGE_S = (0, 2**32)
 def assemble(log: Log) -> Drive:
     if not log.times_s:
         raise log.error("it has no rows of readings; export the drive again")
-    rows, times_s = order_rows(log)
-    columns = {name: np.array(column)[rows] for name, column in log.columns.items()}
-    columns = {name: column for name, column in columns.items() if not np.isnan(column).all()} | (
-        {"gap_m": columns["gap_m"]} if "gap_m" in columns else {}  # Empty is no target.
-    )
+    rows, times_s, segments = order_rows(log)
+    columns = {
+        name: np.array(column)[rows]
+        for name, column in log.columns.items()
+        if name != SEGMENT and (name == "gap_m" or not np.isnan(column).all())  # No gap: no target.
+    }
     sources = [
-        from_column(quoted(log.labels[key]), times_s, columns.pop(key), log.notes)
+        from_column(quoted(log.labels[key]), times_s, columns.pop(key), segments, log.notes)
         for key in SPEEDS
         if key in columns
     ]
-    sources.append(from_stretches(POSITIONS, speeds_along(_fixes(log, times_s, columns))))
+    sources.append(from_stretches(POSITIONS, speeds_along(_fixes(log, times_s, segments, columns))))
     speeds = _best(log, [source for source in sources if len(source.kmh)])
     facts: dict[str, object] = {"layout": log.layout, "speed_from": speeds.label.strip("'")}
     facts["uncovered_s"] = _note_holes(log, speeds, times_s[-1])
@@ -55,9 +56,8 @@ def assemble(log: Log) -> Drive:
     return Drive(Start(0), samples, notes=log.notes, facts=facts)
 
 
-def _fixes(log: Log, times_s: Floats, columns: dict[str, Floats]) -> list[Fix]:
+def _fixes(log: Log, times_s: Floats, segments: Floats, columns: dict[str, Floats]) -> list[Fix]:
     """Also clears the positions that are no use from `columns`."""
-    segments = columns.pop(SEGMENT, np.zeros(len(times_s)))
     if "latitude" not in columns or "longitude" not in columns:
         return []
     north, east = columns["latitude"], columns["longitude"]

@@ -42,6 +42,11 @@ def find_importer(path: Path, mapping: ColumnMapping | None) -> Callable[[], Log
     return partial(read_table, path, sheets, mapping or {})
 
 
+def is_mapped(path: Path, mapping: ColumnMapping) -> bool:
+    """Whether the mapping names any column of this CSV file."""
+    return find_header(path, csv_sheets(path, read_head(path)), mapping)[0][2].is_mapped
+
+
 def _is_nmea(path: Path, head: bytes) -> bool:
     is_named_so = ".nmea" in path.name.lower()
     return is_named_so or len(SENTENCE.findall(head)) >= FEWEST_SENTENCES

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
+from unicodedata import normalize
 
 from edge_app.drives.csv_table import column_name, quoted
 from edge_app.drives.imports import vocabulary as words
@@ -33,7 +34,7 @@ class Pick(NamedTuple):
 
 
 def heading_of(place: int, text: str) -> Heading:
-    name = text = text.strip().strip("'\ufeff")
+    name = text = normalize("NFKC", text).strip().strip("'\ufeff")
     unit = ""
     if match := BRACKETED.fullmatch(text):
         if words.unit_key(match[2]) not in ("gps", "obd", "gnss", "utc"):
@@ -45,12 +46,15 @@ def heading_of(place: int, text: str) -> Heading:
 
 def find_mapped(headings: Sequence[Heading], given: str) -> Heading | None:
     """The column by its whole text, or by its text or name and then a unit."""
-    match = BRACKETED.fullmatch(given)
+    match = BRACKETED.fullmatch(given := normalize("NFKC", given))
     for text, unit in [(given, ""), *([(match[1], words.unit_key(match[2]))] if match else [])]:
         name = re.sub(r"[\W_]+", "", words.plain(text))
         found = [h for h in headings if h.text.casefold() == text.casefold()]
         found = found or [h for h in headings if column_name(h.text) == column_name(text)]
-        found = found or [h for h in headings if name and h.name == name]
+        if not found:
+            found = [h for h in headings if name and h.name == name]
+            if found and found[0].unit in NAMED_UNITS:  # One mapping may serve many files.
+                unit = ""
         if len(found) > 1:
             raise HeadingError(f"several columns are named {quoted(text)}; rename all but one")
         if found:
@@ -90,9 +94,8 @@ def pick_columns(headings: Sequence[Heading], mapped: dict[str, Heading]) -> dic
 
 
 def is_speed(heading: Heading) -> bool:
-    if words.NOT_THE_CARS_SPEED.search(heading.name):
-        return False
-    return heading.unit in words.SPEED_UNITS or _is_plain_speed(heading)
+    is_other = words.NOT_THE_CARS_SPEED.search(words.SPEED.sub(" ", heading.name))
+    return is_plain_speed(heading) or (heading.unit in words.SPEED_UNITS and not is_other)
 
 
 def listed(headings: Sequence[Heading]) -> str:
@@ -106,7 +109,7 @@ def _is_named(quantity: str, heading: Heading) -> bool:
     return heading.name == quantity.replace("_", "")
 
 
-def _is_plain_speed(heading: Heading) -> bool:
+def is_plain_speed(heading: Heading) -> bool:
     rest, count = words.SPEED.subn("", heading.name)
     return count > 0 and not words.OF_THE_CAR.sub("", rest)
 
@@ -120,7 +123,7 @@ def _pick_speeds(headings: Sequence[Heading]) -> dict[str, Pick]:
     by_car = [heading for heading in with_unit if heading not in by_gps]
     picks = {}
     for key, group in ((VEHICLE_SPEED, by_car), (GPS_SPEED, by_gps)):
-        if known := [heading for heading in group if _is_plain_speed(heading)]:
+        if known := [heading for heading in group if is_plain_speed(heading)]:
             picks[key] = _pick("speed", known[0])
     if not picks and len(with_unit) > 1:
         raise HeadingError(

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from edge_app.core.units import KMH_PER_MPS
 from edge_app.drives.csv_columns import RANGES
@@ -23,7 +24,7 @@ class Speeds:
     kmh: Floats
     reach_s: Floats  # How far off the next reading may be, for the stretch to count.
 
-    def is_bridged(self) -> "np.typing.NDArray[np.bool_]":
+    def is_bridged(self) -> NDArray[np.bool_]:
         return np.diff(self.times_s) <= self.reach_s[:-1]
 
     def step_km(self) -> Floats:
@@ -34,7 +35,9 @@ class Speeds:
         return float(self.step_km()[self.is_bridged()].sum())
 
 
-def from_column(label: str, times_s: Floats, kmh: Floats, notes: list[str]) -> Speeds:
+def from_column(
+    label: str, times_s: Floats, kmh: Floats, segments: Floats, notes: list[str]
+) -> Speeds:
     is_read = (kmh >= 0) & (kmh <= RANGES["speed_kmh"][1])
     times_s, kmh = times_s[is_read], kmh[is_read]
     changes, steps_s = np.diff(kmh), np.diff(times_s)
@@ -45,7 +48,8 @@ def from_column(label: str, times_s: Floats, kmh: Floats, notes: list[str]) -> S
         notes.append(f"impossible spikes left out of {label}: {is_spike.sum():,}")
     typical_s = float(np.median(steps_s[steps_s > 0])) if steps_s.any() else 0.0
     reach_s = min(max(BRIDGED_S, TTL_STEPS * typical_s), LONGEST_BRIDGED_S)
-    return Speeds(label, times_s[~is_spike], kmh[~is_spike], np.full((~is_spike).sum(), reach_s))
+    goes_on = np.diff(segments[is_read][~is_spike], append=segments[is_read][-1:]) == 0
+    return Speeds(label, times_s[~is_spike], kmh[~is_spike], goes_on * reach_s)
 
 
 def from_stretches(label: str, stretches: list[list[tuple[float, float]]]) -> Speeds:

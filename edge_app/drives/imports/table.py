@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from math import isfinite, isnan, nan
 from pathlib import Path
 from statistics import median
+from unicodedata import normalize
 
 from edge_app.drives.csv_columns import FLAG_WORDS, FLAGS, MISSING, RANGES
 from edge_app.drives.csv_table import quoted
@@ -21,6 +22,7 @@ from edge_app.drives.imports.headings import (
     HeadingError,
     Pick,
     heading_of,
+    is_plain_speed,
     mapped_headings,
     no_unit,
     pick_columns,
@@ -31,7 +33,7 @@ from edge_app.drives.imports.stamps import CLOCK, Days, Stamps, unix_seconds
 from edge_app.drives.mapping_option import ColumnMapping
 
 NO_READING = MISSING | {"∞", "-∞", "inf", "-inf", "infinity", "-infinity", "nodata", "no data"}
-GROUPED = re.compile(r"[+-]?\d{1,3}(?:([,. '\u00a0\u202f])\d{3})(?:\1\d{3})*(?:[.,]\d+)?")
+GROUPED = re.compile(r"[+-]?\d{1,3}(?:([,. '])\d{3})(?:\1\d{3})*(?:[.,]\d+)?")
 GPS_TIME_EVERY_ROWS = 7
 EARLIEST_UNIX_S = 6e8
 LONGEST_SLIP_S = 5
@@ -61,7 +63,7 @@ def number_of(cell: str) -> float:
     try:
         return float(cell.replace(",", "."))
     except ValueError:
-        text = cell.strip().replace("\N{MINUS SIGN}", "-")
+        text = normalize("NFKC", cell).strip().replace("\N{MINUS SIGN}", "-")
         if grouped := GROUPED.fullmatch(text):
             text = text.replace(grouped[1], "")
         return float(text.replace(",", "."))
@@ -159,7 +161,8 @@ class _Reader:
             problem = "no number"
         else:
             if low <= value <= high:
-                self._log.labels.setdefault(key, pick.heading.text)
+                if key in SPEEDS and key not in self._log.labels:
+                    self._name_speed(key, pick)
                 return value
             if not isfinite(value) or (key in SPEEDS and cell.strip() in ("-1", "-1.0")):
                 return nan  # -1 is a phone's word for no speed.
@@ -167,6 +170,11 @@ class _Reader:
         where = f"line {line} has {quoted(cell)} for {quoted(pick.heading.text)}"
         self._log.leave_out("values", f"{where}, which is {problem}")
         return nan
+
+    def _name_speed(self, key: str, pick: Pick) -> None:
+        text = self._log.labels[key] = pick.heading.text
+        if not (is_plain_speed(pick.heading) or "speed" in self._mapping):
+            self._log.notes.append(f"{quoted(text)} was taken for the car's speed, by its unit")
 
     def _time_s(self, line: int, cells: list[str]) -> float | None:
         time, date = self.header.time, self.header.date

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_app.drives.csv_columns import MAX_DURATION_H
-from edge_app.drives.imports.log import Log
+from edge_app.drives.imports.log import SEGMENT, Log
 
 Floats: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.intp]
@@ -17,8 +17,8 @@ LONGEST_PAUSE_S = 2 * 3600
 SHORTENED_PAUSE_S = 900
 
 
-def order_rows(log: Log) -> tuple[Indices, Floats]:
-    """The rows to keep, and the time of each."""
+def order_rows(log: Log) -> tuple[Indices, Floats, Floats]:
+    """The rows to keep, and the time and segment of each. A reset starts a new segment."""
     times_s = np.array(log.times_s)
     rows = np.arange(len(times_s))
     steps_s = np.diff(times_s)
@@ -26,7 +26,9 @@ def order_rows(log: Log) -> tuple[Indices, Floats]:
         rows = rows[::-1]  # Newest first.
     rows = _without_strays(log, rows, times_s[rows])
     times_s = times_s[rows]
+    segments = np.array(log.columns.get(SEGMENT, np.zeros(len(log.times_s))))[rows]
     if log.unix_s_at_zero != 0:  # Unix time has no resets, and is simply sorted.
+        segments[1:] += np.cumsum(np.diff(times_s) < -SLIP_S)
         times_s = _across_resets(log, times_s)
     order = np.argsort(times_s, kind="stable")
     rows, steps_s = rows[order], np.diff(times_s[order])
@@ -41,7 +43,7 @@ def order_rows(log: Log) -> tuple[Indices, Floats]:
         raise log.error(
             f"it lasts over {MAX_DURATION_H} h; check the time's unit, and keep one drive to a file"
         )
-    return rows, _spread(times_s)
+    return rows, _spread(times_s), segments[order]
 
 
 def _without_strays(log: Log, rows: Indices, times_s: Floats) -> Indices:
