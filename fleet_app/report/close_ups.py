@@ -74,7 +74,6 @@ def _plot(own: dict[str, NDArray[np.float64]]) -> Markup | None:
     traces, layout, height_px = stack(panels, axis, steps)
     now = {"type": "line", "x0": 0, "x1": 0, "yref": "paper", "y0": 0, "y1": 1}
     layout["shapes"] = [now | {"line": {"color": RED, "width": 1, "dash": "dot"}}]
-    layout["margin"]["l"] = 36
     return chart("The seconds around the alert", traces, layout, height_px, on_sight=True)
 
 

@@ -60,6 +60,6 @@ def report(
     km, score, due = trip["distance_km"], trip["total_score"], trip["alerts_due"]
     distance = "no speed" if km is None else f"{number(km, 1)} km"
     click.echo(
-        f"Wrote {out}: {duration(trip['duration_s'])}, {distance}, {due:,} alert{'s' * (due != 1)}, "
-        f"score {'unknown' if score is None else number(score)}."
+        f"Wrote {out}: {duration(trip['duration_s'])}, {distance}, "
+        f"{due:,} alert{'s' * (due != 1)}, score {'unknown' if score is None else number(score)}."
     )

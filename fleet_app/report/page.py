@@ -4,7 +4,6 @@ from collections import Counter
 
 from edge_app.core.zones import ZONE_NAMES
 from fleet_app.pages.charts import ZONE_COLOURS
-from fleet_app.pages.maps import Tiles
 from fleet_app.pages.render import render
 from fleet_app.report.close_ups import close_ups
 from fleet_app.report.marks import ALERT_COLOURS, elapsed
@@ -29,7 +28,7 @@ def render_report(
     tables: TripTables,
     standalone: bool,
     show_ends: bool = False,
-    tiles: Tiles | None = None,
+    tiles_url: str | None = None,
     **more: object,
 ) -> str:
     """`more` is for the frame, such as the dashboard's navigation."""
@@ -43,7 +42,7 @@ def render_report(
         "rates": rates(trip),
         "timeline": timeline(rows, alerts, events),
         "absent": [name for key, name in SERIES.items() if rows[key].null_count == len(rows)],
-        "route": route(rows, alerts, events, show_ends, tiles),
+        "route": route(rows, alerts, events, show_ends, None if standalone else tiles_url),
         "has_positions": rows["latitude"].null_count < len(rows),
         "show_ends": show_ends,
         "hidden_end_m": HIDDEN_END_M,

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from fleet_app.pages.charts import Spec, rounded
 
-TITLE_PX, AXIS_PX, LEFT_PX = 24, 40, 56
+TITLE_PX, AXIS_PX, LEFT_PX = 32, 40, 44
 
 
 class Panel(NamedTuple):
@@ -54,6 +54,7 @@ def stack(panels: Sequence[Panel], time_axis: Spec, steps: Spec) -> tuple[list[S
         layout["annotations"].append(
             {"text": panel.title, "showarrow": False, "xref": "paper", "yref": "paper"}
             | {"x": 0, "y": domain[1], "xanchor": "left", "yanchor": "bottom"}
+            | {"xshift": -LEFT_PX, "yshift": 3}
         )
         traces += [({} if "x" in t else steps) | t | {"yaxis": f"y{suffix}"} for t in panel.traces]
     return traces, layout, inner_px + AXIS_PX

@@ -6,14 +6,13 @@ from markupsafe import Markup
 from numpy.typing import NDArray
 
 from fleet_app.pages.charts import BLUE, ZONE_COLOURS, Spec
-from fleet_app.pages.maps import Tiles, located, map_chart
+from fleet_app.pages.maps import located, map_chart
 from fleet_app.report.marks import Row, alert_marks, column, event_marks
 from fleet_app.tables.passes import JOINED_S
 
 
-
 def route(
-    rows: pa.Table, alerts: list[Row], events: list[Row], show_ends: bool, tiles: Tiles | None
+    rows: pa.Table, alerts: list[Row], events: list[Row], show_ends: bool, tiles_url: str | None
 ) -> Markup | None:
     """Hidden positions are not merely undrawn: nothing made here depends on them."""
     latitude, longitude = column(rows, "latitude"), column(rows, "longitude")
@@ -53,4 +52,4 @@ def route(
         places(events) | event_marks(events),
         places(due) | alert_marks(due),
     ]
-    return map_chart("The route, with its alerts and harsh events", layers, tiles=tiles)
+    return map_chart("The route, with its alerts and harsh events", layers, tiles_url=tiles_url)

@@ -64,7 +64,12 @@ def _zones(zones: NDArray[np.float64]) -> Panel:
                 }
             )
     names = ", ".join(map(keyed, ZONE_NAMES, ZONE_COLOURS))
-    return Panel(f"Zone: {names}", 39, traces, {"range": [-0.5, 2.5], "visible": False})
+    return Panel(
+        f"Zone: {names.replace(' accident', '')}",
+        39,
+        traces,
+        {"range": [-0.5, 2.5], "visible": False},
+    )
 
 
 def _marks(alerts: list[Row], events: list[Row]) -> Panel:

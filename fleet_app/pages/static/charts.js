@@ -22,6 +22,8 @@ function draw(element) {
   };
   // On a phone, a drag over a chart must scroll the page.
   const touch = isTouch ? { dragmode: false } : {};
+  // Clock times are wide, and a phone has room for few.
+  if (layout.xaxis?.type === "date") layout.xaxis.nticks ??= Math.round(element.clientWidth / 100) + 1;
   Plotly.newPlot(element, data, { template, ...layout, ...touch }, {
     responsive: true,
     displayModeBar: false,
@@ -52,6 +54,8 @@ function equipMap(frame, plot) {
   const zoom = (factor) => {
     const { west, east, south, north } = view();
     const [dx, dy] = [east - west, north - south].map((span) => (span * (factor - 1)) / 2);
+    const isPastLimit = factor > 1 ? north - south > 200 : east - west < 0.001;
+    if (isPastLimit) return;
     setView({ west: west - dx, east: east + dx, south: south - dy, north: north + dy });
   };
   const actions = { in: () => zoom(1 / 2), out: () => zoom(2), home: () => setView(home) };
@@ -62,30 +66,45 @@ function equipMap(frame, plot) {
       if (isTouch) Plotly.relayout(plot, { dragmode: button.value === "home" ? false : "pan" });
     });
   }
+  const placeImages = (now) => frame.querySelectorAll("img").forEach((img) => placeImage(img, now));
   let shown;
-  const refresh = async () => {
+  const refresh = () => {
     const now = view();
-    const query = new URLSearchParams(now).toString();
-    if (query === shown) return;
-    shown = query;
+    const edges = [now.west, now.south, now.east, now.north].map((deg) => deg.toFixed(6)).join();
+    if (edges !== shown) {
+      shown = edges;
+      for (const input of document.querySelectorAll("[data-map-view]")) input.value = edges;
+      if (frame.dataset.tiles) loadTiles(frame, now);
+      if (frame.dataset.roads) {
+        const roads = image(`${frame.dataset.roads}?view=${edges}`, now);
+        // The last picture stays until this one is there.
+        roads.addEventListener("load", () => {
+          if (edges !== shown) return;
+          frame.querySelector(".roads").replaceChildren(roads);
+          placeImage(roads, view());
+        });
+      }
+    }
     showScale(frame.querySelector(".scale"), now);
-    if (frame.dataset.tiles) showTiles(frame, now);
-    if (!frame.dataset.roads) return;
-    frame.setAttribute("aria-busy", "true");
-    const response = await fetch(`${frame.dataset.roads}?${query}`);
-    if (!response.ok || response.redirected) return;
-    const { x, y } = await response.json();
-    if (query !== shown) return;
-    await Plotly.restyle(plot, { x: [x], y: [y] }, [0]);
-    frame.setAttribute("aria-busy", "false");
+    placeImages(now);
   };
   plot.on("plotly_afterplot", refresh);
-  // Tiles lie under the plot and do not move with a drag.
-  plot.on("plotly_relayouting", () => {
-    frame.querySelector(".tiles").replaceChildren();
-    shown = undefined;
-  });
+  plot.on("plotly_relayouting", (drag) =>
+    placeImages({ ...view(), west: drag["xaxis.range[0]"], north: drag["yaxis.range[1]"] }),
+  );
   refresh();
+}
+
+function image(src, edges) {
+  // Public tile servers refuse a request with no referrer. This one names no page.
+  return Object.assign(new Image(), { alt: "", referrerPolicy: "strict-origin", edges, src });
+}
+
+function placeImage({ style, edges }, { west, north, pxPerDegree }) {
+  style.left = `${(edges.west - west) * pxPerDegree}px`;
+  style.top = `${(north - edges.north) * pxPerDegree}px`;
+  style.width = `${(edges.east - edges.west) * pxPerDegree + 0.5}px`;
+  style.height = `${(edges.north - edges.south) * pxPerDegree + 0.5}px`;
 }
 
 function showScale(bar, { south, north, pxPerDegree }) {
@@ -97,7 +116,7 @@ function showScale(bar, { south, north, pxPerDegree }) {
   bar.textContent = metres < 1000 ? `${metres} m` : `${metres / 1000} km`;
 }
 
-function showTiles(frame, { west, east, south, north, pxPerDegree }) {
+function loadTiles(frame, { west, east, south, north, pxPerDegree }) {
   const ideal = Math.round(Math.log2((360 * pxPerDegree) / TILE_PX));
   const z = Math.min(Math.max(ideal, 0), DEEPEST_ZOOM);
   const [count, degrees] = [2 ** z, 360 / 2 ** z];
@@ -105,15 +124,10 @@ function showTiles(frame, { west, east, south, north, pxPerDegree }) {
   const firstRow = Math.max(0, Math.floor((180 - north) / degrees));
   for (let y = firstRow; y < count && 180 - y * degrees > south; y++) {
     for (let x = Math.floor((west + 180) / degrees); x * degrees - 180 < east; x++) {
-      const tile = new Image();
-      tile.alt = "";
-      tile.referrerPolicy = "strict-origin"; // Public tile servers refuse a request with none.
       const values = { z, y, x: ((x % count) + count) % count };
-      tile.src = frame.dataset.tiles.replace(/\{([xyz])\}/g, (_, name) => values[name]);
-      tile.style.left = `${(x * degrees - 180 - west) * pxPerDegree}px`;
-      tile.style.top = `${(north - 180 + y * degrees) * pxPerDegree}px`;
-      tile.style.width = tile.style.height = `${degrees * pxPerDegree + 0.5}px`;
-      tiles.push(tile);
+      const src = frame.dataset.tiles.replace(/\{([xyz])\}/g, (_, name) => values[name]);
+      const [left, top] = [x * degrees - 180, 180 - y * degrees];
+      tiles.push(image(src, { west: left, east: left + degrees, south: top - degrees, north: top }));
     }
   }
   frame.querySelector(".tiles").replaceChildren(...tiles);

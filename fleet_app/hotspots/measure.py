@@ -1,0 +1,60 @@
+"""Which squares are hot: the share of passes with an event, against the share everywhere."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import bdtrc, betaincinv
+
+LEAST_LISTED, LEAST_HOT = 2, 3  # Passes with an event.
+FALSE_DISCOVERY_RATE = 0.05
+TAIL = 0.025
+
+Counts = NDArray[np.int64]
+
+
+class Ranked(NamedTuple):
+    cell: int
+    passes: int  # Those with a sensor that could have seen it.
+    hits: int
+    low: float  # The share's exact 95% interval.
+    high: float
+    is_hot: bool  # Otherwise it could be chance.
+
+    @property
+    def share(self) -> float:
+        return self.hits / self.passes
+
+
+class Ranking(NamedTuple):
+    places: list[Ranked]
+    hot_count: int  # Listed or not.
+    cell_count: int
+    passes: int
+    hits: int
+
+    @property
+    def usual_share(self) -> float | None:
+        return self.hits / self.passes if self.passes else None
+
+
+def rank(cells: Counts, passes: Counts, hits: Counts, most: int) -> Ranking:
+    """Hot squares first, then those that could be chance, each by its interval's lower end."""
+    totals = len(cells), int(passes.sum()), int(hits.sum())
+    usual = totals[2] / max(totals[1], 1)
+    above = (hits >= LEAST_LISTED) & (hits > usual * passes)
+    cells, passes, hits = cells[above], passes[above], hits[above]
+    is_hot = _discoveries(bdtrc(hits - 1, passes, usual), totals[0]) & (hits >= LEAST_HOT)
+    low = betaincinv(hits, passes - hits + 1, TAIL)
+    top = np.lexsort((cells, -low, ~is_hot))[:most]
+    cells, passes, hits = cells[top], passes[top], hits[top]
+    high = np.where(hits < passes, betaincinv(hits + 1, passes - hits, 1 - TAIL), 1.0)
+    columns = (values.tolist() for values in (cells, passes, hits, low[top], high, is_hot[top]))
+    return Ranking(list(map(Ranked._make, zip(*columns, strict=True))), int(is_hot.sum()), *totals)
+
+
+def _discoveries(chances: NDArray[np.float64], tested: int) -> NDArray[np.bool_]:
+    """Benjamini and Hochberg's rule: among a country's squares, some always look hot by luck."""
+    ordered = np.sort(chances)
+    passed = ordered[ordered * tested <= FALSE_DISCOVERY_RATE * np.arange(1, len(ordered) + 1)]
+    return np.asarray(chances <= passed.max(initial=-1.0))
