@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from pyarrow import csv, types
 
 # Where a cell starts. A spreadsheet set to another separator also starts one after that separator.
-FORMULA = r'(^|[;\t\r\n])([\s\pZ\pC"]*[-=+@－＝＋＠])'
+FORMULA = r'(^|[;\t\r\n])([\s\pZ\pC"]*[-=+@\x{FF0D}\x{FF1D}\x{FF0B}\x{FF20}])'
 PLAIN_NUMBER = r"^-\d+(\.\d+)?$"
 WRITTEN_AS_THEY_ARE = (
     *(types.is_integer, types.is_floating, types.is_decimal, types.is_boolean, types.is_null),

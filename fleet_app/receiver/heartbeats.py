@@ -9,7 +9,7 @@ from msgspec import Meta
 from edge_app.upload.protocol import sha256_of
 from fleet_app.receiver.placements import end_placement
 from fleet_app.receiver.registry import Holder, Registry, now_utc
-from fleet_app.receiver.store import Rejected
+from fleet_app.receiver.store import Rejected, refuse_if_erased
 
 Count: TypeAlias = Annotated[int, Meta(ge=0, lt=10**12)]
 Via: TypeAlias = Literal["network", "usb"]
@@ -28,6 +28,8 @@ class Heartbeat(msgspec.Struct):
 
 def record_heartbeat(registry: Registry, sender: Holder, body: bytes, via: Via) -> None:
     with registry.transaction() as db:
+        db.execute("BEGIN IMMEDIATE")
+        refuse_if_erased(db, sender)
         _file(db, sender, body, via)
 
 

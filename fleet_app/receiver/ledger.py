@@ -5,10 +5,11 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any, TypeAlias
 
+from fleet_app.receiver.gone import ERASED, EXPIRED
 from fleet_app.receiver.registry import Registry
 
 Runs: TypeAlias = list[list[int]]  # First and last of each run: one wild number stays cheap.
-WITHHELD = ("private", "dropped", "discarded")
+WITHHELD = ("private", "dropped", "discarded", EXPIRED, ERASED)
 
 
 def read_ledger(registry: Registry) -> list[dict[str, Any]]:

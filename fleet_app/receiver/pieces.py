@@ -9,7 +9,7 @@ from pathlib import Path
 
 from edge_app.upload.protocol import PIECE_BYTES, SHA256_PATTERN, Manifest, sha256_of
 from fleet_app.receiver.registry import Holder
-from fleet_app.receiver.store import Rejected, Store
+from fleet_app.receiver.store import REVOKED, Rejected, Store
 
 KEEP_PIECES = timedelta(days=14)  # A car may stand for a holiday in the middle of an upload.
 
@@ -26,6 +26,9 @@ class Pieces:
             raise Rejected(422, "the piece does not match its hash; send it again")
         folder = self._store.incoming / unit
         with self._store.locked(unit):
+            tokens = self._store.registry.holders(unit)
+            if tokens and all(token.revoked for token in tokens):  # Since the piece set out.
+                raise Rejected(401, REVOKED)
             folder.mkdir(exist_ok=True)
             source.replace(folder / sha256)
             # The oldest make way, so that leftovers can neither fill the disk nor block a unit.

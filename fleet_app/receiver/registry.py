@@ -11,9 +11,11 @@ from typing import Any, NamedTuple
 
 from edge_app.errors import SafeGapError
 from edge_app.upload.protocol import sha256_of, signing_key
+from fleet_app.receiver.gone import ALLOW_BACK, is_erased
 
 FORMAT_VERSION = 2
 REGISTRY_NAME = "registry.sqlite"
+UTC_FORMAT = "%Y-%m-%dT%H:%M:%SZ"
 # A placement is one unit's stay in one car, from its first token to its de-install. Trip numbers
 # start again with each, so everything that a unit says is filed under its token's placement.
 SCHEMA = f"""
@@ -50,10 +52,20 @@ CREATE TABLE IF NOT EXISTS records (
 PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
 """
+# For erasure and retention. `copies` has each place where a trip's bytes were ever put, noted
+# beforehand, so that those which a crash or rot left outside `trips` still have an owner.
+DELETION_SCHEMA = """
+CREATE TABLE IF NOT EXISTS copies (
+    location TEXT PRIMARY KEY, name TEXT NOT NULL, placement INTEGER NOT NULL,
+    noted_utc TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS gone_trips (
+    fingerprint TEXT PRIMARY KEY, why TEXT NOT NULL) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS gone_people (fingerprint TEXT PRIMARY KEY) WITHOUT ROWID;
+"""
 
 
 def now_utc() -> str:
-    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    return datetime.now(UTC).strftime(UTC_FORMAT)
 
 
 class Holder(NamedTuple):
@@ -78,6 +90,11 @@ def keep_token(db: sqlite3.Connection, unit: str, placement: int, token: str) ->
 
 
 def add_placement(db: sqlite3.Connection, unit: str, participant: str | None) -> int:
+    if participant and is_erased(db, participant):
+        raise SafeGapError(
+            f"{unit}'s participant was erased from this store; "
+            f"delete that row from the roster, or {ALLOW_BACK}"
+        )
     sql = "INSERT INTO placements (unit, participant, added_utc) VALUES (?, ?, ?) RETURNING id"
     return int(db.execute(sql, (unit, participant, now_utc())).fetchone()[0])
 
@@ -104,6 +121,7 @@ class Registry:
             if version == 0:
                 self._db.execute("PRAGMA journal_mode = WAL")
                 self._db.executescript(SCHEMA)
+            self._db.executescript(DELETION_SCHEMA)
         except sqlite3.Error as error:
             raise self._trouble(error) from None
 
