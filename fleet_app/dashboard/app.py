@@ -37,8 +37,7 @@ def add_dashboard(app: FastAPI, root: Path, settings: Settings) -> FastAPI:
     pages = FastAPI(openapi_url=None, redirect_slashes=False)
     pages.state.fleet, pages.state.attempts = Fleet(root, settings), Attempts()
     for name in ROUTERS:
-        if (Path(__file__).parents[1] / f"{name.replace('.', '/')}.py").exists():
-            pages.include_router(resolve_name(f"fleet_app.{name}:router"))
+        pages.include_router(resolve_name(f"fleet_app.{name}:router"))
     for kind in (HTTPException, RequestValidationError, ClientDisconnect, SafeGapError, OSError):
         pages.add_exception_handler(kind, _explain)
     app.add_middleware(Door, pages=pages, settings=settings)

@@ -8,8 +8,8 @@ from fleet_app.dashboard.findings import DAY, Finding, counted
 
 QUIET = 3 * DAY  # A long weekend.
 LONG_SILENCE, STICK_DUE = 14 * DAY, 7 * DAY
-# One trip may be under way, and the one before it may have ended out of reach of a network.
-NORMAL_BACKLOG, LONG_BACKLOG = 2, 10
+# A single trip may just have ended out of reach of a network.
+LEAST_BACKLOG, LONG_BACKLOG = 2, 10
 CANNOT_TELL = "A unit that is off says nothing, so it may be parked, unplugged or out of reach."
 
 
@@ -23,13 +23,16 @@ def check_contact(unit: Evidence, now: datetime) -> Iterator[Finding]:
         why = f"It was last heard by USB stick, {counted(age.days, 'day')} ago, not by network."
         yield Finding("visit" if age >= STICK_DUE else "watch", "Cannot upload", why)
     else:
-        if unit.missing > NORMAL_BACKLOG:
+        if unit.waiting >= LEAST_BACKLOG:
             yield _backlog(unit, now)
         if (silence := now - unit.heard) >= QUIET:
             why = f"Nothing for {silence.days} days. {CANNOT_TELL}"
             yield Finding("visit" if silence >= LONG_SILENCE else "ask", "Silent: cannot tell", why)
-        elif unit.missing <= NORMAL_BACKLOG:
+        elif unit.waiting < LEAST_BACKLOG:
             yield from _not_driven(unit, now)
+    if unit.lost:
+        why = f"{counted(unit.lost, 'trip')} neither received nor waiting on its card."
+        yield Finding("watch", "Trips missing", f"{why} The ledger has the numbers.")
 
 
 def _never_heard(unit: Evidence, now: datetime) -> Finding:
@@ -43,13 +46,9 @@ def _never_heard(unit: Evidence, now: datetime) -> Finding:
 
 
 def _backlog(unit: Evidence, now: datetime) -> Finding:
-    held, missing = unit.said("unsent_trips"), counted(unit.missing, "trip")
-    if held is not None and held < NORMAL_BACKLOG:
-        why = f"{missing} never arrived, and it no longer holds them. The ledger lists them."
-        return Finding("watch", "Trips missing", why)
-    why = f"Its heartbeat got through, but {missing} did not."
+    why = f"Its heartbeat got through, but {counted(unit.waiting, 'trip')} did not."
     is_stuck = now - (unit.trips[0].received if unit.trips else unit.added) >= DAY
-    if is_stuck or unit.missing >= LONG_BACKLOG:
+    if is_stuck or unit.waiting >= LONG_BACKLOG:
         return Finding("visit", "Cannot upload", f"{why} Check its link, and bring a USB stick.")
     return Finding("watch", "Trips waiting", f"{why} It may be catching up.")
 
@@ -62,9 +61,9 @@ def _not_driven(unit: Evidence, now: datetime) -> Iterator[Finding]:
         return
     since = unit.trips[: unit.trips.index(last)] if last else unit.trips
     is_private = (unit.last_private or 0) > (last.number if last else 0)
-    if is_private or unit.missing or any(trip.distance_km is None for trip in since):
+    if is_private or unit.missing > unit.lost or any(trip.distance_km is None for trip in since):
         why = f"None for {rest.days} days, but a later trip is private, unsent or has no speed."
         yield Finding("watch", "No drive seen: cannot tell", why)
     else:
-        why = f"It is in touch and has sent everything. No drive for {rest.days} days."
+        why = f"It is in touch and has nothing left to send. No drive for {rest.days} days."
         yield Finding("none", "Not driven", why)

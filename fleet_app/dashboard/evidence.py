@@ -82,7 +82,8 @@ class Evidence:
     last_private: int | None
     trips: list[Trip]  # Newest first.
     doctor: str | None
-    doctor_at: datetime | None
+    doctor_at: datetime | None  # By the unit's clock, if it had one to trust.
+    doctor_received: datetime | None
 
     @property
     def drives(self) -> list[Trip]:
@@ -93,6 +94,21 @@ class Evidence:
         times = [self.heartbeat, *(trip.received for trip in self.trips[:1])]
         return max(filter(None, times), default=None)
 
+    @property
+    def waiting(self) -> int:
+        """Sealed trips still on its card. It counts them in a heartbeat, and then sends them."""
+        if (held := self.said("unsent_trips")) is None or self.heartbeat is None:
+            return 0
+        sent_since = sum(trip.received >= self.heartbeat for trip in self.trips)
+        return max(0, min(self.missing, held - sent_since))
+
+    @property
+    def lost(self) -> int:
+        """Missing trips that are neither waiting nor, as its newest may be, under way."""
+        newest = max((trip.number for trip in self.trips), default=0)
+        under_way = (self.said("last_trip_number") or 0) > max(newest, self.last_private or 0)
+        return max(0, self.missing - self.waiting - under_way)
+
     def said(self, name: str) -> int | None:
         """A heartbeat is the unit's own word, so its shape is not relied on."""
         value = self.health.get(name)
@@ -102,6 +118,12 @@ class Evidence:
 def gather(site: Fleet) -> list[Evidence]:
     placed = {placement.id: placement for placement in read_placements(site.registry)}
     installs = {row["unit"]: row for row in read_installs(site.registry) if not row["ended_utc"]}
+    doctors = {  # The newest of each unit's.
+        unit: row
+        for unit, install in installs.items()
+        for row in install["records"]
+        if row["kind"] == "doctor"
+    }
     trips = _recent_trips(site)
     return [
         Evidence(
@@ -119,7 +141,8 @@ def gather(site: Fleet) -> list[Evidence]:
             last_private=row["last_private"],
             trips=trips.get(row["id"], []),
             doctor=installs.get(row["unit"], {}).get("doctor"),
-            doctor_at=_doctor_time(installs.get(row["unit"], {}).get("records", [])),
+            doctor_at=_time(doctors.get(row["unit"], {}).get("record", {}).get("utc")),
+            doctor_received=_time(doctors.get(row["unit"], {}).get("received_utc")),
         )
         for row in site.registry.query(PLACEMENTS)
     ]
@@ -148,13 +171,6 @@ def _recent_trips(site: Fleet) -> dict[int, list[Trip]]:
             trip = Trip(*arrival, damage=damage.get(row["name"]))
         trips[row["placement"]].append(trip)
     return trips
-
-
-def _doctor_time(records: list[dict[str, Any]]) -> datetime | None:
-    for row in reversed(records):
-        if row["kind"] == "doctor":
-            return _time(row["record"].get("utc")) or _time(row["received_utc"])
-    return None
 
 
 def _time(text: object) -> datetime | None:

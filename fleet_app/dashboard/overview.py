@@ -33,6 +33,6 @@ def overview(request: Request, site: Site) -> Response:
         least_km=LEAST_RANKED_KM,
         unit_count=len(units),
         visit_count=sum(unit.action == "visit" for unit in units),
-        troubled=[unit for unit in units if unit.action in ("visit", "ask")][:SHOWN_ROWS],
+        troubled=[unit for unit in units if unit.action != "none"][:SHOWN_ROWS],
         waiting=site.warehouse.waiting(),
     )

@@ -32,7 +32,8 @@ def check_sensors(unit: Evidence) -> Iterator[Finding]:
     yield from _no_speed(unit)
     if unit.doctor and unit.doctor.startswith("FAIL"):
         failed = unit.doctor.removeprefix("FAIL").lstrip(": ")
-        is_since = drives and unit.doctor_at and drives[0].when > unit.doctor_at
+        checked = unit.doctor_at or unit.doctor_received
+        is_since = drives and checked and drives[0].when > checked
         if not (is_since and all(latest.get(c, 0) >= PATCHY_SHARE for c in failed.split(", "))):
             why = f"Its last check-up failed{f' on {failed}' if failed else ''}."
             yield Finding("visit", "Doctor failed", f"{why} Mend it, and run the doctor again.")
@@ -43,8 +44,8 @@ def _poor_sensor(unit: Evidence, drives: Sequence[Trip], sensor: str, name: str)
         return list(takewhile(lambda trip: trip.valid_shares().get(sensor, 1) < share, drives))
 
     if _passed_since(unit, drives[0]):
-        why = "It failed on the last drive, but the doctor has passed since. The next will tell."
-        return Finding("watch", f"Sensor mended? {name}", why)
+        why = "It failed on the last drive, but the doctor has passed since."
+        return Finding("watch", f"Sensor mended: {name}", why)
     if _outlasts_a_visit(dead := run_under(DEAD_SHARE)):
         why = f"Next to no readings on the last {counted(len(dead), 'drive')}."
         return Finding("visit", f"Sensor dead: {name}", why)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import date, timedelta
+from math import ceil
 from typing import Any
 
 from fleet_app.dashboard.pooling import Figures, by_phase, pooled, together
@@ -11,7 +12,7 @@ from fleet_app.pages.charts import Spec, chart, plain
 from fleet_app.tables.rates import MEASURES
 from fleet_app.warehouse.warehouse import Warehouse
 
-MOST_DAYS_SHOWN_SINGLY = 21
+MOST_DAYS_SHOWN_SINGLY, MOST_TICKS = 21, 5
 NO_PHASE = "no trial"
 SCORES = {
     "total_score": ("Total", "#1c232c"),
@@ -44,8 +45,8 @@ def _trend(days: Sequence[Figures]) -> dict[str, Any]:
         day = date(1970, 1, 1) + timedelta(days=group["day"])
         periods[day - timedelta(days=day.weekday() * is_weekly)].append(group)
     period = "week" if is_weekly else "day"
-    # Too few periods would be labelled with hours.
-    ticks = {"tickvals": list(periods)} if len(periods) < 7 else {}
+    # Plotly's own ticks would fall on Sundays, or between the days.
+    ticks = {"tickvals": list(periods)[:: ceil(len(periods) / MOST_TICKS)]}
     layout = {"xaxis": {"type": "date", "tickformat": "%e %b", **ticks}, "hovermode": "x unified"}
     bars = {"barmode": "stack", "showlegend": True, "legend": {"traceorder": "normal"}}
     return {

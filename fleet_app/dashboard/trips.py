@@ -117,7 +117,8 @@ def export(site: Site, chosen: Chosen, suffix: Literal["csv", "parquet"]) -> Res
 
 @router.get("/trip")
 def trip(request: Request, site: Site, id: str) -> Response:
-    return HTMLResponse(render_report(read_trip(site, id), False, **context.frame(request)))
+    tables, frame = read_trip(site, id), context.frame(request)
+    return HTMLResponse(render_report(tables, False, tiles_url=site.tiles_url, **frame))
 
 
 @router.get("/trip.html")

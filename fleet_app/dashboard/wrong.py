@@ -25,7 +25,7 @@ BY_KIND = """
 SELECT kind, count(*) FILTER (marked_wrong) AS marked, count(*) FILTER (sounded) AS sounded
 FROM alerts GROUP BY kind HAVING marked > 0 ORDER BY marked DESC, kind"""
 NEWEST = f"""
-SELECT a.trip, a.participant, alert, kind, reason, time_s, speed_kmh, gap_m,
+SELECT a.trip, a.participant, alert, kind, reason,
     epoch_ms(epoch_ms(start_utc) + (1000 * time_s)::BIGINT)::TIMESTAMPTZ AS at_utc
 FROM {MARKED} a JOIN (SELECT trip, start_utc FROM trips WHERE alerts_marked_wrong > 0) USING (trip)
 ORDER BY start_utc DESC NULLS LAST, trip, alert DESC LIMIT ? OFFSET ?"""

@@ -65,4 +65,4 @@ def serving(root, *options):
             finally:
                 process.kill()
                 print(log.read_text())  # Pytest shows it if the test fails.
-        assert "Traceback" not in log.read_text()
+        assert "Traceback" not in log.read_text(), log.read_text()

@@ -55,7 +55,7 @@ CASES = {
         "Sensor patchy: OBD adapter",
     ),
     "recovered": ({"trips": [*DEAD, drive(0.5)]}, "none"),
-    "mended": ({"trips": DEAD, "records": doctor(0.5, "PASS")}, "watch", "Sensor mended? lidar"),
+    "mended": ({"trips": DEAD, "records": doctor(0.5, "PASS")}, "watch", "Sensor mended: lidar"),
     "idle": ({"trips": [*USUAL, *(drive(d, km=0, obd=0, gps=0) for d in (0.9, 0.1))]}, "none"),
     "one visit": (
         {"trips": [drive(day, lidar=0) for day in (1.04, 1.03, 1.02, 1.01, 1)]},
@@ -74,8 +74,14 @@ CASES = {
     "trip under way": ({"last_trip_number": 3}, "none"),
     "stuck": ({"last_trip_number": 7, "unsent_trips": 5}, "visit", "Cannot upload"),
     "catching up": (
-        {"trips": [drive(0.1)], "last_trip_number": 5, "unsent_trips": 4},
+        {"trips": [drive(0.2)], "last_trip_number": 5, "unsent_trips": 4},
         *("watch", "Trips waiting"),
+    ),
+    "two stuck": ({"last_trip_number": 4, "unsent_trips": 2}, "visit", "Cannot upload"),
+    "sent after its heartbeat": ({"heard": 2.5, "unsent_trips": 2}, "none"),
+    "undated pass": (
+        {"trips": DEAD, "records": {"doctor": {"result": "PASS"}}},
+        *("visit", "Sensor dead: lidar"),
     ),
     "gone": ({"last_trip_number": 7, "unsent_trips": 0}, "watch", "Trips missing"),
     "stick": ({"trips": [drive(8)], "heard": 8, "via": "usb"}, "visit", "Cannot upload"),
