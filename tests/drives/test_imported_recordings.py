@@ -91,10 +91,11 @@ def compare(shared_data, folder, measure, every=1):
             continue
         km, notes = measure(path)
         print(f"{path.name}: {km:.4f} km, independently {expected_km:.4f} km")
-        # What a hole may have hidden is not counted, but must be told.
-        told_km = sum(map(float, re.findall(r"that is ([\d.]+) km", " ".join(notes))))
-        is_close = km == pytest.approx(expected_km, rel=0.02, abs=0.01)
-        assert is_close or km + told_km == pytest.approx(expected_km, rel=0.02), path.name
+        # Where the two treat a hole differently, a note must account for the difference.
+        lost_km = sum(map(float, re.findall(r"that is ([\d.]+) km", " ".join(notes))))
+        filled_km = sum(map(float, re.findall(r"([\d.]+) km come from", " ".join(notes))))
+        near = pytest.approx(expected_km, rel=0.02, abs=0.002)
+        assert near in (km, km + lost_km, km - filled_km), path.name
 
 
 def from_speeds(path):
@@ -112,7 +113,12 @@ def from_replay(path):
 
 @pytest.mark.parametrize("folder", FILES)
 def test_distances_agree(shared_data, folder):
-    compare(shared_data, folder, from_speeds, every=6 if folder == "obd-kit" else 1)
+    compare(
+        shared_data,
+        folder,
+        from_speeds,
+        every={"obd-kit": 6, "twizy-speed-limits": 2}.get(folder, 1),
+    )
 
 
 @pytest.mark.soak

@@ -87,7 +87,8 @@ def test_a_drive_with_no_whole_second_still_gets_every_header(tmp_path):
     assert {path.name: path.read_text() for path in (tmp_path / "a").glob("*.csv")} == {
         "rows.csv": "time_s,speed_kmh,gap_m,accel_mps2,speeding,tailgating,harsh_accel,"
         "harsh_brake,harsh_steering,aggressive,gap_valid,speed_limit_kmh,steering_rate_dps,"
-        "steering_z,headway_s,level,steering_from\n",
+        "steering_z,headway_s,level,steering_from,"
+        "gap_covered,events_covered,cornering_covered\n",
         "segments.csv": "start_s,end_s,aggressive,cnn_probability\n",
         "zones.csv": "start_s,end_s,zone,level\n",
         "forecast.csv": "time_s,headway_s,headway_in_2s\n",

@@ -93,7 +93,7 @@ def _best(log: Log, sources: list[Speeds]) -> Speeds:
         before_km, speeds = speeds.km(), filled(speeds, other)
         if (added_km := speeds.km() - before_km) > WORTH_A_NOTE_KM:
             log.notes.append(
-                f"{added_km:,.2f} km come from {other.label}, where {speeds.label} has holes"
+                f"{added_km:,.3f} km come from {other.label}, where {speeds.label} has holes"
             )
     own_km, path_km = speeds.km(), sources[-1].km()
     if path_km > DEAD_BESIDE_KM and own_km < AGREEING_SHARE * path_km:
@@ -115,7 +115,7 @@ def _note_holes(log: Log, speeds: Speeds, end_s: float) -> float:
             f"(pauses or holes: {len(holes_s):,}, the longest {holes_s.max():,.0f} s)"
         )
         if (lost_km := speeds.step_km()[is_hole].sum()) > WORTH_A_NOTE_KM:
-            note += f"; if the car drove on at the speeds either side, that is {lost_km:,.2f} km"
+            note += f"; if the car drove on at the speeds either side, that is {lost_km:,.3f} km"
         log.notes.append(note)
     return round(float(holes_s.sum()), 3)
 

@@ -94,7 +94,9 @@ def pick_columns(headings: Sequence[Heading], mapped: dict[str, Heading]) -> dic
 
 
 def is_speed(heading: Heading) -> bool:
-    is_other = words.NOT_THE_CARS_SPEED.search(words.SPEED.sub(" ", heading.name))
+    is_other = not heading.name or words.NOT_THE_CARS_SPEED.search(
+        words.SPEED.sub(" ", heading.name)
+    )
     return is_plain_speed(heading) or (heading.unit in words.SPEED_UNITS and not is_other)
 
 

@@ -35,8 +35,11 @@ SPEED_UNITS = _units(
     (KMH_PER_MPS * METRES_PER_FOOT, "ft/s"),
 )
 TIME_UNITS = _units(
-    (1, "s sec secs second seconds sek sekunden seg segundos secondes secondi sn с сек 秒 초"),
-    (1e-3, "ms msec millis milliseconds мс"),
+    (
+        1,
+        "s sec secs second seconds sek sekunde sekunden seg segundos secondes secondi sn с сек 秒 초",
+    ),
+    (1e-3, "ms msec millis millisecond milliseconds мс"),
     (1e-6, "us µs microseconds"),
     (1e-9, "ns nanoseconds"),
     (60, "min minutes"),
