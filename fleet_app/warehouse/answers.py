@@ -1,5 +1,6 @@
 """Prints the answer to an analyst's own query."""
 
+import sys
 from collections.abc import Iterable
 from itertools import islice
 
@@ -38,7 +39,7 @@ def show_answer(warehouse: Warehouse, sql: str, show_ends: bool, as_json: bool) 
 
 def _show_json(rows: Iterable[dict[str, object]]) -> None:
     encoder = msgspec.json.Encoder(enc_hook=str, decimal_format="number")
-    out = click.get_binary_stream("stdout")
+    out = sys.stdout.buffer
     out.write(b"[")
     for number, row in enumerate(rows):
         out.write((b",\n" if number else b"") + encoder.encode(row))

@@ -15,7 +15,7 @@ from fleet_app.warehouse.ingest import Ingested, ingest_pending
 
 POLL_S = 0.5
 RETRY_AFTER_S = 60.0  # For trips that a disk or S3 failure left waiting.
-NICENESS = 19
+NICENESS = 10  # At 19, other work on the machine can starve it altogether.
 
 log = logging.getLogger(__name__)
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Executor, Future, wait
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import AbstractContextManager, contextmanager
+from importlib import import_module
 from importlib.metadata import version
 from typing import NamedTuple, TypeVar
 
@@ -108,8 +109,7 @@ def _here(size: int) -> Iterator[Workers]:
 @contextmanager
 def _on_cluster(address: str) -> Iterator[Workers]:
     require_extras("--cluster", cluster=("distributed",))
-    import dask
-    import distributed
+    dask, distributed = import_module("dask"), import_module("distributed")
 
     try:
         client = distributed.Client(address, timeout=CLUSTER_WAIT_S, set_as_default=False)
