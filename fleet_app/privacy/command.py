@@ -149,6 +149,8 @@ def retention(period: str | None, yes: bool, dry_run: bool, root: Path, as_json:
         _confirm(f"Today is {now:%Y-%m-%d}. Keep trips for {days} days, and now delete {what}?")
     elif due.sources and (doubt := work.clock_doubt(warehouse, now, MOST_JUMP_UNASKED)):
         raise SafeGapError(f"{doubt}, so nothing changed; if that is right, leave out --yes")
+    if due.sources:
+        say("Deleting. If this is cut off, run it again.")
     work.set_retention(warehouse.registry, days, now)
     work.expire(warehouse, now)
     _report(as_json, facts, f"Trips are kept for {days} days. Deleted {what}.")

@@ -106,7 +106,7 @@ def name_waiting_trips(root: Path, registry: Registry) -> None:
 def no_such_participant(registry: Registry, participant: str, outcome: str) -> SafeGapError:
     sql = "SELECT participant FROM placements UNION SELECT participant FROM sources"
     known = {name.lower(): name for row in registry.query(sql) if (name := row["participant"])}
-    near = [repr(known[name]) for name in get_close_matches(participant.lower(), known)]
+    near = [repr(known[name]) for name in get_close_matches(participant.lower(), known, cutoff=0.8)]
     hint = f" (it has {', '.join(near)})" if near else ""
     return SafeGapError(
         f"the store has no participant {participant!r}{hint}, so nothing was {outcome}; "

@@ -166,6 +166,7 @@ def test_imported_files_go_and_an_ingest_under_way_brings_none_back(desk, tmp_pa
     assert desk.traces([b"Pguest6", b"to-the-clinic", rows.encode()]) == []
 
 
+@pytest.mark.soak
 def test_beside_a_running_server_whose_unit_then_gets_nowhere(desk, tmp_path):
     with Receiver(desk.folder) as receiver:
         erasure.erase(desk.warehouse, OTHER)
