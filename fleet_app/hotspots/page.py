@@ -13,7 +13,7 @@ from fleet_app.hotspots import counts
 from fleet_app.hotspots.counts import KINDS
 from fleet_app.hotspots.roads import driven_roads, picture
 from fleet_app.pages.charts import GREY, RED, Spec
-from fleet_app.pages.maps import RankedPlace, View, located, map_chart, ranked_layer
+from fleet_app.pages.maps import RankedPlace, View, located, map_chart, ranked_layers
 from fleet_app.report.marks import elapsed
 from fleet_app.tables.passes import CELL_M
 from fleet_app.tables.seconds import HIDDEN_END_M
@@ -50,7 +50,7 @@ def hotspot_map(
         )
         for row, p in zip(rows, ranking.places, strict=True)
     ]
-    layers = [ranked_layer(places)]
+    layers = ranked_layers(places)
     corners = [] if places else site.cached("extent", lambda: counts.extent(warehouse))
     if corners:
         where = located(*([row[name] for row in corners] for name in ("latitude", "longitude")))
@@ -77,7 +77,7 @@ def place(
         trip["utc"] = start_s and datetime.fromtimestamp(start_s + trip["time_s"], UTC)
     ring = {"size": 26, "symbol": "circle-open", "color": RED, "line": {"width": 3}}
     mark = {"mode": "markers", "marker": ring, "hoverinfo": "skip"}
-    plot = _map(site, [located([found["latitude"]], [found["longitude"]]) | mark], height_px=380)
+    plot = _map(site, [located([found["latitude"]], [found["longitude"]]) | mark], height_px=400)
     values: dict[str, Any] = {"kind": kind, "phase": phase, "cell": cell, "elapsed": elapsed}
     return page(
         request, PACKAGE, "place.html", place=found, trips=trips, plot=plot, **SHARED, **values

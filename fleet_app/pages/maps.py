@@ -60,24 +60,26 @@ def located(latitude: ArrayLike, longitude: ArrayLike) -> Spec:
     return {"x": rounded(longitude, DECIMALS), "y": rounded(mercator_deg(latitude), DECIMALS)}
 
 
-def ranked_layer(places: Sequence[RankedPlace]) -> Spec:
-    """Numbered discs, for any measure. The first is the largest, and lies on top."""
-    ranks, upwards = range(len(places), 0, -1), places[::-1]
-    return located([p.latitude for p in upwards], [p.longitude for p in upwards]) | {
-        "mode": "markers+text",
-        "text": [str(rank) for rank in ranks],
-        "textfont": {"color": "#fff", "size": 11},
-        "hovertext": [plain(place.about) for place in upwards],
-        "hoverinfo": "text",
-        "meta": "links",
-        "customdata": [place.address for place in upwards],
-        "marker": {
-            "size": [round(18 + 14 / rank**0.5) for rank in ranks],
-            "color": [place.colour for place in upwards],
-            "opacity": 1,
-            "line": {"color": "#fff", "width": 1.5},
-        },
-    }
+def ranked_layers(places: Sequence[RankedPlace]) -> list[Spec]:
+    """Numbered discs, for any measure. Each is a trace, so it covers a lower one's number too."""
+    return [
+        located([place.latitude], [place.longitude])
+        | {
+            "mode": "markers+text",
+            "text": [str(rank)],
+            "textfont": {"color": "#fff", "size": 11},
+            "hovertext": [plain(place.about)],
+            "hoverinfo": "text",
+            "meta": "links",
+            "customdata": [place.address],
+            "marker": {
+                "size": round(18 + 14 / rank**0.5),
+                "color": place.colour,
+                "line": {"color": "#fff", "width": 1.5},
+            },
+        }
+        for rank, place in enumerate(places, 1)
+    ][::-1]
 
 
 def map_chart(
@@ -96,7 +98,7 @@ def map_chart(
         x, y = np.array([view.west, view.east]), np.array([view.south, view.north])
     elif _span(x % 360) < _span(x) - 1:  # It lies across the 180th meridian.
         x %= 360
-    spare = 0.0 if view else 0.1
+    spare = 0.0 if view else 0.15
     x_range, y_range = (_range(values, least_span_deg, spare) for values in (x, y))
     if x_range[0] < -180 or x_range[1] > 180:
         cut = sum(x_range) / 2 - 180

@@ -50,7 +50,7 @@ def alert_marks(alerts: list[Row]) -> Spec:
         "hoverinfo": "text",
         "hovertext": [
             f"{elapsed(a['time_s'])} {plain(a['kind'])}<br>"
-            + plain(a["reason"]).replace("; ", "<br>")
+            + "<br>".join(map(plain, a["reason"].split("; ")))
             for a in alerts
         ],
         "meta": "links",

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from edge_app.core.geometry import METRES_PER_DEGREE
+from edge_app.core.geometry import METRES_PER_DEGREE, Place
 from fleet_app.tables.indicators import GAP_ALERTS
 from fleet_app.tables.seconds import Seconds
 
 CELL_M = 250.0
+CELL_DEG = CELL_M / METRES_PER_DEGREE
 CELLS_PER_ROW = 1_000_000  # More than fit round the equator.
 SAME_PASS_S = 120  # A car that waits on a square's edge flits in and out of it.
 JOINED_S = 10  # After a longer loss of GPS, nobody knows which road led to the next square.
@@ -19,11 +20,19 @@ JOINED_S = 10  # After a longer loss of GPS, nobody knows which road led to the 
 
 def cell_of(latitude: ArrayLike, longitude: ArrayLike) -> NDArray[np.int64]:
     """Rows run from the south pole, and each has as many squares as fit round the earth there."""
-    cell_deg = CELL_M / METRES_PER_DEGREE
-    row = np.floor(np.add(latitude, 90) / cell_deg)
-    width_deg = cell_deg / np.cos(np.radians((row + 0.5) * cell_deg - 90))
-    column = np.floor(np.add(longitude, 180) % 360 / np.abs(width_deg))
+    row = np.floor(np.add(latitude, 90) / CELL_DEG)
+    column = np.floor(np.add(longitude, 180) % 360 / _width_deg(row))
     return np.asarray(row * CELLS_PER_ROW + column, np.int64)
+
+
+def middle_of(cell: int) -> Place:
+    row, column = divmod(cell, CELLS_PER_ROW)
+    return (row + 0.5) * CELL_DEG - 90, (column + 0.5) * float(_width_deg(row)) - 180
+
+
+def _width_deg(row: ArrayLike) -> NDArray[np.float64]:
+    latitude = np.add(row, 0.5) * CELL_DEG - 90
+    return np.asarray(CELL_DEG / np.abs(np.cos(np.radians(latitude))), np.float64)
 
 
 def pass_rows(
