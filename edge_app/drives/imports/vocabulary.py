@@ -37,7 +37,8 @@ SPEED_UNITS = _units(
 TIME_UNITS = _units(
     (
         1,
-        "s sec secs second seconds sek sekunde sekunden seg segundos secondes secondi sn с сек 秒 초",
+        "s sec secs second seconds sek sekunde sekunden seg segundos secondes secondi "
+        "sn с сек 秒 초",
     ),
     (1e-3, "ms msec millis millisecond milliseconds мс"),
     (1e-6, "us µs microseconds"),
