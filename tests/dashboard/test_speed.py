@@ -3,6 +3,7 @@
 import time
 from urllib.parse import urlencode
 
+import psutil
 import pytest
 from dashboard.site import serving
 from dashboard.small_fleet import only_trips
@@ -21,20 +22,21 @@ def time_pages(root):
         *(f"/trip?{urlencode({'id': trip['trip']})}", "/wrong", "/map", "/results"),
         link_path(warehouse.registry, trip["participant"]),
     ]
-    print(f"{'Seconds':<40} {'new server':>10} {'again':>10} {'new trip':>10}")
+    print(f"{'Seconds (server CPU)':<36} {'new server':>13} {'again':>13} {'new trip':>13}")
     for path in paths:
         with serving(root) as served:
             served.get("/login")
-
-            def timed(path=path):
-                began_s = time.monotonic()
-                assert served.get(path).status_code == 200
-                return time.monotonic() - began_s
-
-            times_s = [timed(), timed()]
+            times = [timed(served, path), timed(served, path)]
             warehouse.add([only_trips({"trip": f"at {time.monotonic()}", "participant": "new"})])
-            times_s.append(timed())
-        print(f"{path[:40]:<40}", *(f"{seconds:10.2f}" for seconds in times_s))
+            times.append(timed(served, path))
+        print(f"{path[:36]:<36}", *times, flush=True)
+
+
+def timed(served, path):
+    server = psutil.Process(served.process.pid)
+    began_s, used_s = time.monotonic(), sum(server.cpu_times()[:2])
+    assert served.get(path).status_code == 200
+    return f"{time.monotonic() - began_s:6.2f} ({sum(server.cpu_times()[:2]) - used_s:4.2f})"
 
 
 @pytest.mark.soak
