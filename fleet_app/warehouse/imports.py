@@ -107,12 +107,12 @@ def _read_again(
     old = msgspec.json.decode(known["reading"], type=Reading)
     given = {key: value for key, value in msgspec.structs.asdict(reading).items() if value}
     new, owner = msgspec.structs.replace(old, **given), participant or known["participant"]
-    if known["state"] == "ingested" and (new, owner) == (old, known["participant"]):
+    if known["state"] != "set aside" and (new, owner) == (old, known["participant"]):
         return False
     warehouse.registry.query(
         "UPDATE sources SET state = 'waiting', participant = ?, reading = ?, file = ? "
         "WHERE trip = ?",
-        *(owner, _encode(new), name, known["trip"]),
+        *(owner, _encode(new), known["file"] if known["part"] else name, known["trip"]),
     )
     return True
 
