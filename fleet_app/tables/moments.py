@@ -6,7 +6,7 @@ from typing import Any
 from edge_app.core.alerts.arbiter import MUTED
 from edge_app.core.engine import Engine
 from edge_app.core.outputs import Alert, Output, Row
-from edge_app.core.samples import Sample, Start
+from edge_app.core.samples import Gap, Sample, Start
 from edge_app.core.settings import Settings
 from edge_app.core.units import SECOND_NS
 
@@ -18,6 +18,13 @@ STEP_NS = SECOND_NS // 10
 def is_due(alert: Alert) -> bool:
     """It sounded, or only a baseline or the driver's mute kept it silent."""
     return alert.sounded or alert.silenced or alert.reason.endswith(MUTED)
+
+
+class _ReadingsOnly(Engine):
+    """Checks each gap, but tracks and warns on none: that is half the work, and no reading's."""
+
+    def _on_gap(self, newest: Gap) -> None:
+        self._intake.gap(self._intake.from_bumper(newest), self.readings.speed_kmh(self._now_ns))
 
 
 class Moments:
@@ -51,7 +58,7 @@ class Moments:
         steps_before = min(BEFORE_NS, alert_ns - start.t_ns) // STEP_NS
         due_ns = alert_ns - steps_before * STEP_NS
         begin = Start(max(start.t_ns, due_ns - WARM_UP_NS), start.sensors, start.calibration)
-        engine, last_ns = Engine(begin, self._settings, None), 0
+        engine, last_ns = _ReadingsOnly(begin, self._settings, None), 0
         for sample in self.recent:
             while due_ns < sample.t_ns and due_ns <= alert_ns + AFTER_NS:
                 self._read(engine, alert, due_ns)
