@@ -43,6 +43,8 @@ def results(root: Path, as_json: bool) -> None:
                 f"{e.drivers}, {number(e.baseline_km + e.phase_km)}",
                 e.verdict,
             )
+            if e.drivers
+            else (e.phase, "", "", "", e.verdict)
             for e in found.effects
             if e.label == label
         ]

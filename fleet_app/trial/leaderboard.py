@@ -13,6 +13,10 @@ from fleet_app.trial.totals import Sums
 
 SHOWN = 10
 LEAST_PLAYERS = 3  # Of two, each would know whose the other score is.
+MOODS = (
+    "Bright Calm Cheery Clever Cosy Fair Gentle Happy Jolly Keen Kind Lucky Mellow Merry Nimble "
+    "Noble Patient Plucky Quiet Serene Steady Sunny Tidy Trusty Wise"
+)
 COLOURS = (
     "Amber Azure Bronze Cedar Cobalt Copper Coral Crimson Golden Hazel Indigo Ivory Jade Lemon "
     "Lilac Maple Mint Misty Ochre Olive Pearl Plum Ruby Saffron Sage Sandy Scarlet Silver Teal"
@@ -80,9 +84,9 @@ def alias(key: bytes, participant: str) -> str:
     """Worked out each time, so that there is nothing to erase."""
     number = int.from_bytes(hmac.digest(key, participant.encode(), "sha256"))
     words = []
-    for choices in (COLOURS.split(), ANIMALS.split(), range(10, 100)):
+    for choices in map(str.split, (MOODS, COLOURS, ANIMALS)):
         number, index = divmod(number, len(choices))
-        words.append(str(choices[index]))
+        words.append(choices[index])
     return " ".join(words)
 
 

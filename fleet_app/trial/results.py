@@ -19,7 +19,7 @@ BASELINE = PHASES[0]
 FINDINGS = ("lower", "higher")
 CAVEATS = (
     "There is no control group, so a change is not proof of its cause: season, traffic, routes "
-    "and getting used to being recorded all change along with the phases.",
+    "and getting used to being recorded may all change with the phases.",
     "Each phase adds to the one before, in a fixed order, so its own share cannot be told apart.",
     "Drivers who left are missing from later phases, and may differ from those who stayed.",
     "No clear change does not mean no effect: the interval says how large one could be.",
