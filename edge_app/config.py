@@ -208,7 +208,19 @@ class Config(Settings, frozen=True):
         return tuple(fitted)
 
 
+def parked_path(path: Path) -> Path:
+    """Where a de-install moves the config, so that the unit cannot start again."""
+    return path.with_name(f"{path.name}.deinstalling")
+
+
 def load_config(path: Path) -> Config:
+    if not path.exists():
+        if parked_path(path).exists():
+            raise SafeGapError(
+                "a de-install was begun, so the unit neither warns nor switches itself off; run "
+                f"`safegap deinstall` again, or rename {parked_path(path)} back and reboot"
+            )
+        raise SafeGapError(f"{path} does not exist; install the unit, or name one with --config")
     if path.stat().st_size > MAX_CONFIG_BYTES:
         raise SafeGapError(f"{path} is over 64 KiB, so it is no config; name the unit's TOML file")
     try:

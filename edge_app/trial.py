@@ -7,6 +7,7 @@ import msgspec
 
 from edge_app.config import Config
 from edge_app.core.samples import TrialPhase
+from edge_app.field.records import read_records
 from edge_app.schedule import Schedule
 from edge_app.unit.durable import replace_file
 from edge_app.unit.utc import last_trusted_utc_ns
@@ -44,6 +45,13 @@ def current_phase(config: Config) -> TrialPhase | None:
     if not (current := current_schedule(config)):
         return None
     return current.schedule.phase_at(last_trusted_utc_ns(Path(config.log.dir).expanduser()))
+
+
+def is_consent_refused(config: Config) -> bool:
+    """At the last hand-over, by this participant."""
+    record = read_records(Path(config.log.dir).expanduser()).get("handover", {})
+    is_theirs = config.trial and record.get("participant") == config.trial.participant
+    return bool(is_theirs and record.get("consent_refused"))
 
 
 def _kept_schedule(log_dir: Path) -> FleetSchedule | None:

@@ -80,7 +80,7 @@ def calibrate(
             "give --board-m, or --skip lidar, or connect with ssh -t"
         )
     become_unit_user(config)
-    with visiting(config):
+    with visiting(config, until_driven=True):
         guide = Guide(config, Terminal() if attended else Unattended(as_json))
         report = guide.run(Taped(board_m, size_m, setback_m, height_m), skip, moved)
     if as_json:

@@ -18,10 +18,15 @@ STEPS = {"calibrate": calibrate, "doctor": doctor, "handover": handover}
 @click.option("--from", "first", type=click.Choice(list(STEPS)), default="calibrate")
 def commission(config_path: Path, first: str) -> None:
     """Run calibrate, doctor and handover in turn."""
+    from edge_app.config import load_config
+
     names, options = list(STEPS), ["--config", str(config_path.absolute())]
     for name in names[names.index(first) :]:
         click.secho(f"\nStep {names.index(name) + 1} of {len(names)}: {name}", bold=True)
+        if name == "doctor" and first == "calibrate" and load_config(config_path).range:
+            click.pause("Put the board back in the beam, and press a key.")
         try:
             STEPS[name].main(options, standalone_mode=False)
-        except SafeGapError as error:
-            raise SafeGapError(f"{error}. Go on with `safegap commission --from {name}`") from None
+        except (SafeGapError, click.Abort) as error:
+            cause = str(error) or "interrupted"
+            raise SafeGapError(f"{cause}. Go on with `safegap commission --from {name}`") from None

@@ -18,7 +18,7 @@ TOKEN_FATES = {
 
 
 @click.command()
-@click.option(  # Not the shared option, which needs the file: the first step moves it.
+@click.option(  # Not the shared option: its default depends on --root.
     "--config",
     "config_path",
     type=click.Path(dir_okay=False, path_type=Path),
@@ -44,7 +44,7 @@ def deinstall(
     """
     import msgspec
 
-    from edge_app.field.deinstall.site import parked_path
+    from edge_app.config import parked_path
     from edge_app.field.deinstall.steps import Deinstall
     from edge_app.field.install.layout import CONFIG, under
     from edge_app.upload.display import show_progress
@@ -59,7 +59,10 @@ def deinstall(
         doomed += ["the system's journal and SafeGap itself"] if job.is_installed else []
         unsent = ", unsent trips too" if discard_unsent else ""
         click.confirm(f"Delete {'; '.join(doomed)}{unsent}?", abort=True, err=True)
-    outcome = job.run(stick, discard_unsent, (lambda *_: None) if as_json else show_progress)
+    try:
+        outcome = job.run(stick, discard_unsent, (lambda *_: None) if as_json else show_progress)
+    except KeyboardInterrupt:
+        raise SafeGapError("interrupted, and the unit may be stopped; run this again") from None
     lines = [f"{name} is unsent: {why}" for name, why in outcome.unsent.items()]
     lines += [f"{name} was discarded." for name in outcome.discarded]
     lines.append(
@@ -85,6 +88,8 @@ def deinstall(
         fix = (
             "run `safegap fleet import` on the stick" if stick else "find a signal or add --usb DIR"
         )
+        if "HTTP 401" in outcome.unsent[first]:
+            fix = "give it a token that the fleet accepts"
         raise SafeGapError(
             f"nothing was wiped, as {which} no receipt; {fix} and run this again, "
             "or add --discard-unsent"

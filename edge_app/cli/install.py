@@ -22,6 +22,9 @@ FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=P
 @click.option("--kit", type=FOLDER, help="What `safegap fleet roster` and `fleet bundle` made.")
 @click.option("--unit", metavar="ID", help="Which of the kit's units this is.")
 @config_option("A config, with its token beside it. Default: the installed one.")
+@click.option(
+    "--edit", is_flag=True, help="Edit a copy of the config first. A mistake changes nothing."
+)
 @click.option("--root", type=FOLDER, default="/", help="Set up the card that is mounted here.")
 @click.option("--pi", "board", type=click.Choice([4, 5]), help="The board that a card is for.")
 @click.option("--os", "os_name", type=click.Choice(["bookworm", "trixie"]), help="A card's system.")
@@ -36,6 +39,7 @@ def install(
     kit: Path | None,
     unit: str | None,
     config_path: Path | None,
+    edit: bool,
     root: Path,
     board: int | None,
     os_name: str | None,
@@ -67,6 +71,10 @@ def install(
         _undo(root, dry_run, as_json)
         return
     source = _source(root, kit, unit, config_path)
+    if edit:
+        if kit or config_path:
+            raise click.UsageError("--edit is for the installed config; give it alone.")
+        source = _edited_copy(source)
     release = plan.kit_release(kit)
     if kit and release and layout.is_live(root) and not plan.is_running_from(release):
         # A release installs itself, with its own units and its own reading of the config.
@@ -75,7 +83,10 @@ def install(
     if dry_run:
         outcome = apply.preview(request)
     else:
-        outcome = apply.install(request, lambda step: click.echo(step, err=True))
+        try:
+            outcome = apply.install(request, lambda step: click.echo(step, err=True))
+        except KeyboardInterrupt:
+            raise SafeGapError("interrupted; an update is rolled back, so run this again") from None
     if as_json:
         click.echo(msgspec.json.encode(outcome))
     else:
@@ -90,6 +101,7 @@ def install(
 
 
 def _source(root: Path, kit: Path | None, unit: str | None, config_path: Path | None) -> Path:
+    from edge_app.field.deinstall.site import has_config
     from edge_app.field.install.layout import CONFIG, under
 
     if unit and (config_path or not kit):
@@ -98,9 +110,20 @@ def _source(root: Path, kit: Path | None, unit: str | None, config_path: Path | 
         if not (source := kit / "units" / unit / "config.toml").is_file():
             raise SafeGapError(f"the kit has no unit {unit}; name a folder in {kit / 'units'}")
         return source
-    if not config_path and not under(root, CONFIG).exists():
+    if not config_path and not has_config(under(root, CONFIG)):
         raise SafeGapError("no unit is installed yet; name one of the kit's, or give --config FILE")
     return config_path or under(root, CONFIG)
+
+
+def _edited_copy(config_path: Path) -> Path:
+    import shutil
+    from tempfile import TemporaryDirectory
+
+    scratch = click.get_current_context().with_resource(TemporaryDirectory())
+    # With the files that it names beside itself.
+    copy = shutil.copytree(config_path.parent, Path(scratch, "unit")) / config_path.name
+    click.edit(filename=str(copy))
+    return copy
 
 
 def _undo(root: Path, dry_run: bool, as_json: bool) -> None:

@@ -14,7 +14,7 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON."
 unit_config_option = click.option(
     "--config",
     "config_path",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    type=click.Path(dir_okay=False, path_type=Path),
     default=INSTALLED_CONFIG,
     envvar="SAFEGAP_CONFIG",
     help=f"The unit's TOML config. [default: $SAFEGAP_CONFIG, or {INSTALLED_CONFIG}]",

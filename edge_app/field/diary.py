@@ -49,7 +49,7 @@ def read_diary(config: Config) -> Diary:
 
 
 def describe_diary(diary: Diary) -> list[tuple[str, Text]]:
-    trips = diary.trips
+    trips = [trip for trip in diary.trips if trip.distance_km]  # Each visit ends one at rest.
     total_km = sum(trip.distance_km for trip in trips)
     day = diary.today or "date unknown"
     today = Text(f"{day}: {_trips(len(trips))} finished, {total_km:.1f} km")

@@ -16,7 +16,7 @@ from edge_app.errors import SafeGapError
 from edge_app.field.records import save_record
 from edge_app.field.visit import visiting
 from edge_app.trial import current_phase
-from edge_app.unit.pins import open_pins
+from edge_app.unit.pins import Pins, open_pins
 from edge_app.unit.signaller import Signaller
 
 SIGNAL_S = 1.6
@@ -37,7 +37,7 @@ LIGHTS = (
     Signal("green", None, "Green", "a safe gap", SEES_AHEAD),
     Signal("amber", None, "Amber", "the gap is getting short", SEES_AHEAD),
     Signal("red", None, "Red", "too close", SEES_AHEAD),
-    Signal("neutral", None, "Dark, with an amber blink", "it cannot vouch for the road"),
+    Signal("neutral", None, "Dark, with an amber blink", "it cannot tell if the road is clear"),
     Signal("blind", None, "Amber and red flash together", "it cannot see, and will not warn"),
 )
 # Gentlest first.
@@ -50,7 +50,7 @@ ALERTS = (
     Signal("collision", "collision", "Very fast beeps, red", "BRAKE: a collision", SEES_AHEAD),
 )
 BUTTONS = (
-    Signal("muted", None, "Tap Mute; amber and red light once", "no chimes on this trip"),
+    Signal("muted", None, "Tap Mute; one flash", "no chimes on this trip"),
     Signal("marked", None, "Tap Wrong; amber and red take turns", "the last alert was wrong"),
     Signal("private", None, "Hold either for 3 s; two flashes", "this trip is private"),
 )
@@ -65,18 +65,6 @@ def hand_over(config: Config, consent: str | None) -> None:
         for signal in (*LIGHTS, *ALERTS, *(BUTTONS if config.buttons else ()))
         if not signal.needs or fitted.intersection(signal.needs)
     ]
-    with visiting(config), closing(open_pins(config.outputs)) as pins:
-        signaller = Signaller(pins)
-        if is_asked:
-            _wants_it_again("Enter plays the next signal, and r the last one again. Ready?")
-        for number, signal in enumerate(signals, 1):
-            click.echo(f"{number:>2}/{len(signals)}  {signal.looks}: {signal.means}.", nl=False)
-            _play(signaller, signal)
-            pins.flush()
-            while is_asked and _wants_it_again():
-                _play(signaller, signal)
-            if not is_asked:
-                click.echo()
     trial, phase = config.trial, current_phase(config)
     record = {
         "unit": config.unit.id,
@@ -86,7 +74,9 @@ def hand_over(config: Config, consent: str | None) -> None:
         "played": [signal.light for signal in signals],
         "stepped_through": is_asked,
     }
-    save_record(Path(config.log.dir).expanduser(), "handover", record)
+    with visiting(config, until_driven=True), closing(open_pins(config.outputs)) as pins:
+        _play_all(pins, signals, is_asked)
+        save_record(Path(config.log.dir).expanduser(), "handover", record)
     if phase == "baseline":
         click.echo("\nTell the driver: for now it stays silent and dark, and warns of nothing.")
     if trial and not config.buttons:
@@ -100,13 +90,35 @@ def _confirmed_consent(config: Config, signed: str | None, is_asked: bool) -> st
         return signed
     if signed is None and is_asked:
         question = f"Has {trial.participant} signed consent form {wanted}?"
-        signed = wanted if click.confirm(question) else None
+        signed = wanted if click.confirm(question, default=None) else None
+        if not signed:
+            refusal = {"participant": trial.participant, "consent_refused": True}
+            with visiting(config):  # The unit reads it as it resumes.
+                save_record(Path(config.log.dir).expanduser(), "handover", refusal)
+            raise SafeGapError(
+                f"with no consent the unit now logs nothing; hand over once {trial.participant} "
+                "has signed, or run `safegap deinstall`"
+            )
     if signed != wanted:
         raise SafeGapError(
             f"{trial.participant} must have signed consent form {wanted}; "
-            f"once they have, run this again with --consent {wanted}"
+            f"once they have, run `safegap handover --consent {wanted}`"
         )
     return signed
+
+
+def _play_all(pins: Pins, signals: list[Signal], is_asked: bool) -> None:
+    signaller = Signaller(pins)
+    if is_asked:
+        _wants_it_again("Enter plays the next signal, and r the last one again. Ready?")
+    for number, signal in enumerate(signals, 1):
+        click.echo(f"{number:>2}/{len(signals)}  {signal.looks}: {signal.means}.", nl=False)
+        _play(signaller, signal)
+        pins.flush()
+        while is_asked and _wants_it_again():
+            _play(signaller, signal)
+        if not is_asked:
+            click.echo()
 
 
 def _wants_it_again(question: str = "") -> bool:

@@ -4,13 +4,14 @@ import os
 import pwd
 import signal
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from threading import main_thread
 
 from edge_app.config import Config
 from edge_app.errors import SafeGapError
-from edge_app.unit.locks import open_visit_file, try_lock
+from edge_app.unit.locks import VISIT_NAME, is_daemon_alive, open_lock_file, try_lock
 
 OTHER_VISITOR_PATIENCE_S = 0.5
 UNIT_PATIENCE_S = 12.0  # A slow card may take 5 s to seal the trip.
@@ -19,13 +20,18 @@ VISIT_LIMIT_S = 15 * 60
 
 
 @contextmanager
-def visiting(config: Config, limit_s: int | None = VISIT_LIMIT_S) -> Iterator[bool]:
-    """Yields whether a unit was running. It resumes by itself once this process lets go."""
+def visiting(
+    config: Config, limit_s: int | None = VISIT_LIMIT_S, until_driven: bool = False
+) -> Iterator[bool]:
+    """Yields whether a unit was running. It resumes by itself once this process lets go.
+
+    A command that waits for answers, and reads no speed itself, should ask for `until_driven`.
+    """
     log_dir = Path(config.log.dir).expanduser()
     with ExitStack() as stack:
         # A unit cannot be asked through a disk that is full or missing, but may not be running.
         with suppress(OSError):
-            visit_fd = open_visit_file(log_dir)
+            visit_fd = open_lock_file(log_dir, VISIT_NAME)
             stack.callback(os.close, visit_fd)
             if not _lock_within(visit_fd, OTHER_VISITOR_PATIENCE_S):
                 raise SafeGapError("another command has the sensors; let it finish, or end it")
@@ -40,8 +46,12 @@ def visiting(config: Config, limit_s: int | None = VISIT_LIMIT_S) -> Iterator[bo
                     "or stop it with `sudo systemctl stop safegap`"
                 )
         if limit_s:
-            stack.enter_context(_time_limit(limit_s))
-        yield was_running
+            give_up = stack.enter_context(_time_limit(limit_s))
+            if until_driven:
+                from edge_app.field.drive_off import watching_for_drive_off
+
+                stack.enter_context(watching_for_drive_off(config, give_up))
+        yield was_running or is_daemon_alive(log_dir)
 
 
 def become_unit_user(config: Config) -> None:
@@ -69,14 +79,17 @@ def _lock_within(fd: int, patience_s: float) -> bool:
 
 
 @contextmanager
-def _time_limit(limit_s: int) -> Iterator[None]:
+def _time_limit(limit_s: int) -> Iterator[Callable[[], None]]:
+    """Yields a way for another thread to end the visit at once."""
+
     def give_up(*_: object) -> None:
-        raise SafeGapError(f"gave the sensors back after {limit_s // 60} minutes; run this again")
+        cause = "as the car is moving" if signal.alarm(0) else f"after {limit_s // 60} minutes"
+        raise SafeGapError(f"gave the unit its sensors back {cause}; park, and run this again")
 
     before = signal.signal(signal.SIGALRM, give_up)
     signal.alarm(limit_s)
     try:
-        yield
+        yield lambda: signal.pthread_kill(main_thread().ident or 0, signal.SIGALRM)
     finally:
         signal.alarm(0)
         signal.signal(signal.SIGALRM, before)

@@ -12,12 +12,12 @@ from edge_app.core.power.trips import Trips
 from edge_app.core.samples import Start
 from edge_app.errors import SafeGapError
 from edge_app.model import Model, load_model
-from edge_app.trial import current_phase
+from edge_app.trial import current_phase, is_consent_refused
 from edge_app.unit.alert_loop import AlertLoop, StopRequest
 from edge_app.unit.calibration_file import load_calibration
 from edge_app.unit.inputs import Inputs
 from edge_app.unit.journal import Journal
-from edge_app.unit.locks import VisitWatch, try_lock
+from edge_app.unit.locks import VisitWatch, mark_daemon_alive, try_lock
 from edge_app.unit.notify import Notifier
 from edge_app.unit.pins import open_pins
 from edge_app.unit.recorder_link import RecorderLink
@@ -32,7 +32,10 @@ def run_unit(config_path: Path, as_json: bool) -> None:
     """Runs until SIGTERM or Ctrl-C."""
     stop, notifier = StopRequest(), Notifier()
     config = load_config(config_path)
-    visit = VisitWatch(Path(config.log.dir).expanduser())
+    log_dir = Path(config.log.dir).expanduser()
+    visit = VisitWatch(log_dir)
+    if RESUMED not in os.environ:
+        mark_daemon_alive(log_dir)
     if visit.is_asked():
         notifier.ready("Standing aside for a technician")
         while visit.is_asked() and not stop.made:
@@ -76,6 +79,7 @@ def _watch_the_road(
         phase = current_phase(config)
         journal = stack.enter_context(closing(Journal(as_json, faults_only=notifier.is_service)))
         recorder = RecorderLink(config, model.sha256 if model else None, phase)
+        recorder.withholds = is_consent_refused(config)
         try:
             start = Start(time.monotonic_ns(), config.sensors(), calibration, phase)
             classify, zones = model.classify if model else None, config.privacy.zones

@@ -138,6 +138,13 @@ def describe(event: Event) -> str | None:
     return None
 
 
+def describe_fault(event: Event) -> str | None:
+    """With no detail of a sensor's, which may quote a speed."""
+    if isinstance(event, Health) and event.detail != NOT_HEARD_YET:
+        return f"{event.source}: {'ok' if event.ok else 'out; `safegap status` says why'}"
+    return describe(event) if isinstance(event, LogState) else None
+
+
 class Journal:
     def __init__(self, as_json: bool, faults_only: bool) -> None:
         """`faults_only` is for the system's journal, which would outlive a private trip."""
@@ -150,9 +157,7 @@ class Journal:
         for event in events:
             if self.as_json:
                 self._stdout.write_line(msgspec.json.encode(event).decode())
-            elif self._faults_only and not isinstance(event, Health | LogState):
-                continue
-            elif line := describe(event):
+            elif line := (describe_fault if self._faults_only else describe)(event):
                 self._stdout.write_line(
                     f"{(event.t_ns - self._start_ns) / SECOND_NS:7.1f} s  {line}"
                 )

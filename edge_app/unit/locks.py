@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 VISIT_NAME = "visit.lock"
+DAEMON_NAME = "daemon.lock"  # Held for the daemon's whole life, also while it stands aside.
 
 
 def try_lock(fd: int, kind: int = fcntl.LOCK_EX) -> bool:
@@ -20,9 +21,24 @@ def try_lock(fd: int, kind: int = fcntl.LOCK_EX) -> bool:
     return True
 
 
-def open_visit_file(log_dir: Path) -> int:
+def open_lock_file(log_dir: Path, name: str) -> int:
     log_dir.mkdir(parents=True, exist_ok=True)
-    return os.open(log_dir / VISIT_NAME, os.O_RDONLY | os.O_CREAT, 0o640)
+    return os.open(log_dir / name, os.O_RDONLY | os.O_CREAT, 0o640)
+
+
+def mark_daemon_alive(log_dir: Path) -> None:
+    with suppress(OSError):
+        fd = open_lock_file(log_dir, DAEMON_NAME)
+        fcntl.flock(fd, fcntl.LOCK_SH)
+        os.set_inheritable(fd, True)  # It must outlast a restart in place.
+
+
+def is_daemon_alive(log_dir: Path) -> bool:
+    try:
+        with (log_dir / DAEMON_NAME).open("rb") as file:
+            return not try_lock(file.fileno())
+    except OSError:
+        return False
 
 
 class VisitWatch:
@@ -31,7 +47,7 @@ class VisitWatch:
     def __init__(self, log_dir: Path) -> None:
         self._fd: int | None = None
         with suppress(OSError):  # A bad disk must not keep the warnings from starting.
-            self._fd = open_visit_file(log_dir)
+            self._fd = open_lock_file(log_dir, VISIT_NAME)
 
     def is_asked(self) -> bool:
         if self._fd is None:

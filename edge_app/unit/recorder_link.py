@@ -28,6 +28,7 @@ class RecorderLink:
         self, config: Config, model_sha256: str | None, phase: TrialPhase | None = None
     ) -> None:
         self.next_phase = phase  # The recorder keeps it up to date, as that needs the disk.
+        self.withholds = False  # Every trip is private.
         # Both ends stay open here, so what a dead recorder left unread waits for the next one.
         self._child_end, self._pipe = os.pipe()
         os.set_blocking(self._pipe, False)
@@ -98,9 +99,9 @@ class RecorderLink:
         return self.state(now_ns)
 
     def _queue(self, now_ns: int, records: list[Record], *, may_drop: bool) -> None:
-        start = self._start
+        start, is_private = self._start, self._private or self.withholds
         if len(self._backlog) < MAX_BACKLOG_BYTES or not may_drop:
-            batch = Batch(now_ns, start, self._index, self._switch_off, records, self._private)  # type: ignore[arg-type]
+            batch = Batch(now_ns, start, self._index, self._switch_off, records, is_private)  # type: ignore[arg-type]
             self._backlog += self._encode(batch) + b"\n"
         elif start:
             self._dropped[start.t_ns] = self._dropped.get(start.t_ns, 0) + len(records)

@@ -14,6 +14,7 @@ from pathlib import Path
 import msgspec
 
 from edge_app.errors import SafeGapError
+from edge_app.unit.locks import is_daemon_alive
 from edge_app.unit.status import Status
 
 NAME = "status.sock"
@@ -109,6 +110,11 @@ def follow_status(log_dir: Path) -> Generator[Status, None, None]:
                         heard = True
                         yield decode(line)
         except (FileNotFoundError, NotADirectoryError, ConnectionRefusedError):
+            if is_daemon_alive(log_dir):
+                raise SafeGapError(
+                    f"{unit} is starting, or has lent its sensors to a command such as "
+                    "`safegap doctor`; let that end, and try again"
+                ) from None
             raise SafeGapError(
                 f"no unit is running with log.dir {log_dir}; start it with `safegap run`"
             ) from None

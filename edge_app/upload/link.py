@@ -112,7 +112,7 @@ class Link:
         if status in (401, 403):
             raise Denied(
                 f"the token is not accepted for unit {self._unit} (HTTP {status}); "
-                "check unit.id, or make a new one with `safegap fleet token add`"
+                "install a kit from a new `safegap fleet roster`, or see `safegap fleet token`"
             )
         if status in REFUSALS:
             raise Refused(REFUSALS[status])

@@ -10,6 +10,8 @@ from pathlib import Path
 import msgspec
 
 from edge_app.config import TrialConfig
+from edge_app.errors import SafeGapError
+from edge_app.field.install.layout import RELEASES
 from edge_app.unit.durable import replace_file
 from edge_app.unit.trip_store import receipt_path, sealed_trips
 from edge_app.upload.heartbeat import health_message, take_schedule
@@ -36,6 +38,9 @@ def claim_path(file: Path) -> Path:
 
 
 def unit_folder(stick: Path, unit: str) -> Path:
+    # On a unit, an empty mount point would take the trips, and keep them past the wipe.
+    if Path(RELEASES).is_dir() and stick.stat().st_dev == Path("/").stat().st_dev:
+        raise SafeGapError(f"{stick} is on the unit's own card; mount the stick there first")
     folder = stick / STICK_FOLDER / unit
     folder.mkdir(parents=True, exist_ok=True)
     return folder

@@ -35,7 +35,7 @@ class Report(msgspec.Struct):
             f"Release {self.name} is in {self.kit}: "
             f"{self.wheels} wheels{debs}, {self.size_bytes / 1e6:.0f} MB.\n"
             f"It serves {' and '.join(self.serves)}.\n"
-            "In each car, with the kit mounted at /media/kit: sudo sh /media/kit/install UNIT"
+            "In each car, with the kit on a stick at /mnt: sudo sh /mnt/kit/install UNIT"
         )
 
 

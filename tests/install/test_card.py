@@ -46,7 +46,7 @@ def test_a_dry_run_shows_what_the_install_then_does_and_no_secret(root, kit, saf
     assert "51.2345" not in shown
     done = json.loads(safegap(*command, "--json").stdout)
     assert done["reboot_needed"]
-    assert done["changes"] == re.findall(r"(?m)^  (\S.*)", shown.partition("car-07 on a Pi 5")[2])
+    assert done["changes"] == re.findall(r"(?m)^  (\S.*)", shown.partition(" on a Pi 5")[2])
 
 
 def test_a_second_run_changes_nothing(root, config):

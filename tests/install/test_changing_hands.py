@@ -1,5 +1,6 @@
 """Another unit or participant on the same card, and cuts part-way through an update."""
 
+import os
 import shutil
 from hashlib import sha256
 from itertools import count
@@ -8,8 +9,9 @@ import pytest
 from install.card import add_release, add_unit, needs, put, request, snapshot, token_of
 from upload.depot import SEAL, Receiver
 
+from edge_app.config import parked_path
 from edge_app.errors import SafeGapError
-from edge_app.field.deinstall.site import FAREWELL_NAME, parked_path
+from edge_app.field.deinstall.site import FAREWELL_NAME
 from edge_app.field.install import apply, rollback
 from edge_app.field.install.apply import install
 from edge_app.field.install.undo import undo
@@ -122,3 +124,17 @@ def test_a_cut_before_any_write_is_rolled_back(root, kit, config, unit, tmp_path
     assert (card / "opt/safegap/current").readlink().name == "two"
     assert len(numbered_trips(card / DATA)) == (unit == "car-07")
     assert len(list(card.rglob("*.mcap"))) == 1
+
+
+@pytest.mark.parametrize(("line", "is_taken"), [("dangerous_s = 2.2", True), ("danger = 2", False)])
+def test_an_edit_is_installed_only_if_it_is_right(root, config, safegap, tmp_path, line, is_taken):
+    install(request(root, config), print)
+    editor = put(tmp_path, "editor", f"#!/bin/sh\nprintf '[zones]\\n{line}\\n' >> \"$1\"\n")
+    editor.chmod(0o755)
+
+    done = safegap(
+        "install", "--edit", "--root", root, "--pi", 4, env=os.environ | {"VISUAL": editor}
+    )
+
+    assert (done.returncode == 0) == is_taken, done.stderr
+    assert (line in (root / "etc/safegap/config.toml").read_text()) == is_taken

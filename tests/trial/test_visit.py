@@ -5,6 +5,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import msgspec
 import pytest
 from driving import only
 from live import following, live_unit
@@ -15,6 +16,7 @@ from edge_app.errors import SafeGapError
 from edge_app.field.handover import hand_over
 from edge_app.field.records import read_records
 from edge_app.field.visit import visiting
+from edge_app.sim.scenarios import Phase, Scenario
 from edge_app.unit.signaller import SOUNDS
 
 BORROW = """
@@ -107,3 +109,56 @@ def test_commissioning_stops_at_the_step_that_fails(trial_unit, tmp_path, safega
     assert "Step 2 of 3: doctor" in done.stdout
     assert done.stderr.strip().endswith("`safegap commission --from doctor`")
     assert read_records(tmp_path).keys() == {"doctor"}
+
+
+def test_a_prompt_left_open_ends_when_the_car_is_driven(tmp_path):
+    world = Scenario("off", 0, (Phase(1), Phase(10, own_mps2=2), Phase(100))).world()
+    inside, script = tmp_path / "inside", BORROW.replace("[1])))", "[1])), until_driven=True)")
+    with live_unit(tmp_path, world, ["obd", "range"]) as unit:
+        unit.wait_for(lambda: unit.is_ok("obd"))
+        command = [sys.executable, "-c", script, unit.rig.config_path, inside]
+        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as guest:
+            unit.wait_for(inside.exists)
+            unit.rig.stage.play()
+            unit.wait_for(lambda: guest.poll() is not None)
+            assert "as the car is moving" in guest.stderr.read()
+        unit.wait_for(lambda: unit.now.speed_kmh)
+
+
+def test_a_unit_that_has_not_yet_resumed_counts_as_running(tmp_path):
+    config = Config(log=LogConfig(str(tmp_path / "log")))
+
+    def visit_twice():
+        for _ in range(2):
+            with visiting(config, None) as was_running:
+                yield was_running
+
+    with live_unit(tmp_path, following(0, 5), ["range"]) as unit, ThreadPoolExecutor() as pool:
+        unit.wait_for(lambda: unit.is_ok("lidar"))
+        visits = pool.submit(list, visit_twice())
+        unit.wait_for(visits.done)
+
+    assert visits.result() == [True, True]
+    assert list(visit_twice()) == [False, False]
+
+
+def test_after_a_refusal_of_consent_the_unit_warns_but_logs_nothing(tmp_path, monkeypatch):
+    trial = {"participant": "P07", "consent_version": "v2"}
+    tables = {"trial": trial, "trial.schedule": {"warnings": "2021-01-01"}}
+    config = msgspec.convert(
+        {
+            "trial": trial | {"schedule": tables["trial.schedule"]},
+            "log": {"dir": f"{tmp_path}/log"},
+        },
+        Config,
+    )
+    monkeypatch.setattr("sys.stdin.isatty", lambda: True)
+    monkeypatch.setattr("click.confirm", lambda *_, **__: False)
+    with pytest.raises(SafeGapError, match="now logs nothing"):
+        hand_over(config, None)
+
+    with live_unit(tmp_path, following(), ["range"], **tables) as unit:
+        unit.wait_for(lambda: unit.now.time_s > 2)
+
+    assert unit.pin_changes()
+    assert list(tmp_path.glob("log/trips/*")) == []

@@ -7,7 +7,7 @@ from typing import get_args
 
 from msgspec.structs import replace
 
-from edge_app.config import Config, load_config
+from edge_app.config import Config, load_config, parked_path
 from edge_app.errors import SafeGapError
 from edge_app.field.install.layout import is_live, under
 from edge_app.field.install.ownership import OWNER_NAME
@@ -15,7 +15,7 @@ from edge_app.field.records import RECORDS_FOLDER, RecordKind
 from edge_app.trial import SCHEDULE_NAME
 from edge_app.unit import calibration_file, status_socket
 from edge_app.unit.durable import sync_path
-from edge_app.unit.locks import VISIT_NAME
+from edge_app.unit.locks import DAEMON_NAME, VISIT_NAME
 from edge_app.unit.retention import AGES_NAME
 from edge_app.unit.trip_store import LEDGER_NAME, parse_trip_name, trips_dir
 from edge_app.unit.utc import TRUSTED_TIME_NAME
@@ -26,13 +26,9 @@ FAREWELL_NAME = "deinstall.json"
 TRIP_SUFFIXES = (".mcap", ".draft", ".private", ".dropped", ".receipt.new", ".receipt")
 STATE_NAMES = (
     *(LEDGER_NAME, AGES_NAME, SCHEDULE_NAME, TRUSTED_TIME_NAME, OWNER_NAME),
-    *(calibration_file.FILE_NAME, status_socket.NAME),
+    *(calibration_file.FILE_NAME, status_socket.NAME, DAEMON_NAME),
     *(f"{RECORDS_FOLDER}/{kind}.json" for kind in get_args(RecordKind)),
 )
-
-
-def parked_path(config_path: Path) -> Path:
-    return config_path.with_name(f"{config_path.name}.deinstalling")
 
 
 def has_config(config_path: Path) -> bool:

@@ -50,7 +50,8 @@ def check_supply(throttling: int | None, root: Path) -> Finding:
     if flags & THROTTLED_NOW:
         return warned("supply", "the Pi is too hot, and slows down", "shade it and give it air")
     if throttling is None and not alarms:
-        return warned("supply", "this machine does not tell its voltage", "on a Pi, use sudo")
+        ask_root = "use sudo" if pi_model(root) else "none is needed, as it is no Pi"
+        return warned("supply", "this machine does not tell its voltage", ask_root)
     return passed("supply", "no under-voltage " + ("now" if throttling is None else "since boot"))
 
 
@@ -69,7 +70,8 @@ def check_uart(port: str, root: Path) -> Finding | None:
 def check_service(config: Config, was_running: bool, root: Path) -> Finding:
     units = root / "etc/systemd/system"
     if not (units / SERVICE).exists():
-        verdict = failed if config.trial or pi_model(root) else warned  # A bench needs none.
+        is_bench = not pi_model(root) and (config.outputs.trace or not config.trial)
+        verdict = warned if is_bench else failed
         return verdict("service", "is not installed, so nothing starts with the car", INSTALL)
     for name in (SERVICE, UPLOADER) if config.upload else (SERVICE,):
         if not any((wants / name).is_symlink() for wants in units.glob("*.wants")):

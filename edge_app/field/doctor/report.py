@@ -34,7 +34,8 @@ def show(report: Report) -> None:
         lines = textwrap.wrap(text, width, break_long_words=False, break_on_hyphens=False)
         return f"\n{'':{indent}}".join(lines)
 
-    for finding in report.checks:
+    # The worst last, where a small screen still shows it.
+    for finding in sorted(report.checks, key=lambda each: list(COLOURS).index(each.verdict)):
         text = finding.detail
         if finding.rate_hz is not None:
             text += f"; {finding.rate_hz:.3g} Hz, delay {finding.delay_ms} ms"

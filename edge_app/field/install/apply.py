@@ -7,8 +7,8 @@ from pathlib import Path
 
 import msgspec
 
+from edge_app.config import parked_path
 from edge_app.errors import SafeGapError
-from edge_app.field.deinstall.site import parked_path
 from edge_app.field.install import account, ownership, services, system
 from edge_app.field.install.boot_files import uses_bluetooth
 from edge_app.field.install.files import Link, read_entry, write_entry
@@ -37,7 +37,7 @@ READ_AT_BOOT = ("/boot/", "/etc/modules-load.d/", "/etc/systemd/system.conf.d/",
 
 
 class Outcome(msgspec.Struct):
-    unit: str
+    unit: str  # With its participant and vehicle, to be checked against the car.
     board: int
     os: str
     release: str | None
@@ -92,7 +92,8 @@ def _outcome(root: Path, plan: Plan) -> Outcome:
     reboot = services.is_running(root) and Path(REBOOT_MARK).exists()
     reboot |= any(path.startswith(READ_AT_BOOT) for path in plan.new)
     release = plan.release.name if plan.release else None
-    return Outcome(plan.config.unit.id, plan.board, plan.os_name, release, plan.changes(), reboot)
+    who = str(ownership.owner_in(plan.config))
+    return Outcome(who, plan.board, plan.os_name, release, plan.changes(), reboot)
 
 
 def _prepare(root: Path, plan: Plan, say: Callable[[str], None]) -> None:

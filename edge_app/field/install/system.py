@@ -25,7 +25,7 @@ def find_board(root: Path) -> int:
     if model or is_live(root):
         raise SafeGapError(
             f"this is {model or 'no Raspberry Pi'}, and a unit needs a Pi 4 or 5; "
-            "run this on one, or give --root a mounted card"
+            "run this on one, give --root a mounted card, or rehearse with --pi 4"
         )
     raise SafeGapError(f"{root} does not tell which Pi it is for; add --pi 4 or --pi 5")
 
