@@ -141,11 +141,10 @@ def test_files_are_known_by_their_bytes_and_kept(warehouse, fleet, tmp_path):
     assert fleet("ingest", folder / "photo.jpg").exit_code == 1
     kept = [raw_path(warehouse, source["trip"]) for source in warehouse.sources("Ann")]
     assert sorted(kept) == sorted((warehouse.root / "imports").iterdir())
-    assert kept[0].read_bytes() == first.read_bytes()
+    assert first.read_bytes() in [path.read_bytes() for path in kept]
     fleet("ingest", first, "--phase", "baseline")
-    assert warehouse.query("SELECT participant, phase, alerts_sounded FROM trips ORDER BY trip")[
-        0
-    ] == {"participant": "Ann", "phase": "baseline", "alerts_sounded": 0}
+    sql = "SELECT participant, alerts_due, alerts_sounded FROM trips WHERE phase = 'baseline'"
+    assert warehouse.query(sql) == [{"participant": "Ann", "alerts_due": 1, "alerts_sounded": 0}]
     assert len(trips_of(warehouse)) == 2
 
 
