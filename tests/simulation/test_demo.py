@@ -48,7 +48,7 @@ def test_it_opens_logged_in_reuses_its_store_and_leaves_the_real_one_alone(tmp_p
             assert client.get(own).status_code == 200
             overview = client.get(login, follow_redirects=True)
             assert (overview.status_code, overview.url.path) == (200, "/")
-            assert "P001" in client.get("/drivers").text
+            assert "P001" in client.get(overview.url.join("/drivers")).text
         logs.append(sorted(store.glob("trips/*/*.mcap")))
     assert logs[0] == logs[1] != []
     assert not (tmp_path / "real").exists()
