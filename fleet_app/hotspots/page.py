@@ -36,7 +36,7 @@ def hotspot_map(
         ("hotspots", kind, phase, area), lambda: counts.hotspots(warehouse, kind, phase, area)
     )
     chosen = {"kind": kind, "phase": phase}
-    rows = [
+    rows: list[dict[str, Any]] = [
         details[p.cell] | {"ranked": p, "address": _place_address(p.cell, chosen)}
         for p in ranking.places
     ]

@@ -46,7 +46,7 @@ def picture(roads: Roads, view: View) -> str:
     while len(lines) > MOST_LINES:
         grain *= 2
         lines, passes = _merged(lines, passes, grain)
-    floors = np.quantile(passes, [stroke[0] for stroke in STROKES]) if len(passes) else []
+    floors = np.quantile(passes if len(passes) else 0, [stroke[0] for stroke in STROKES])
     classes = np.searchsorted(floors[1:], passes)
     paths = []
     for number, (_, width, opacity) in enumerate(STROKES):
@@ -70,4 +70,4 @@ def _merged(
     keys, owners = np.unique(grid.view(np.int64).ravel(), return_inverse=True)
     busiest = np.zeros(len(keys))
     np.maximum.at(busiest, owners, passes)
-    return keys.view(np.int16).reshape(-1, 4) * float(grain), busiest
+    return keys.view(np.int16).reshape(-1, 4).astype(np.float64) * grain, busiest

@@ -8,6 +8,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from fleet_app.pages.charts import AMBER, BLUE, GREEN, GREY, PURPLE, RED, Spec, plain
+from fleet_app.tables.indicators import DAY_S
 
 Row: TypeAlias = dict[str, Any]
 
@@ -23,7 +24,7 @@ ALERT_COLOURS = {
 EVENT_SYMBOLS = {"acceleration": "triangle-up", "braking": "triangle-down", "cornering": "diamond"}
 EVENT_COLOUR = "#39424e"
 CLOCK_ZERO = datetime(2000, 1, 1)  # Plotly writes hours and minutes only for dates.
-DAY_S = 86_400
+CROWD = 60
 
 
 def column(table: pa.Table, name: str) -> NDArray[np.float64]:
@@ -45,6 +46,7 @@ def on_axis(time_s: float) -> str:
 
 def alert_marks(alerts: list[Row]) -> Spec:
     """A trace but for its x and y. A click on an alert that was due leads to its seconds."""
+    is_crowded = len(alerts) > CROWD  # Then each outline would hide the dot before it.
     return {
         "mode": "markers",
         "hoverinfo": "text",
@@ -56,9 +58,9 @@ def alert_marks(alerts: list[Row]) -> Spec:
         "meta": "links",
         "customdata": [f"#alert-{a['alert']}" if a["due"] else None for a in alerts],
         "marker": {
-            "size": 11,
+            "size": 7 if is_crowded else 11,
             "color": [ALERT_COLOURS.get(a["kind"], GREY) for a in alerts],
-            "line": {"color": "#fff", "width": 1},
+            "line": {"color": "#fff", "width": 0 if is_crowded else 1},
         },
     }
 

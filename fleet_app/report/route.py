@@ -48,8 +48,8 @@ def route(
     layers = [
         stretches(is_joined, BLUE, 3),
         *(stretches(is_joined & (zones[1:] == zone), ZONE_COLOURS[zone], 5) for zone in (1, 2)),
-        ends,
         places(events) | event_marks(events),
         places(due) | alert_marks(due),
+        ends,
     ]
     return map_chart("The route, with its alerts and harsh events", layers, tiles_url=tiles_url)

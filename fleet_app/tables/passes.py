@@ -58,13 +58,13 @@ def pass_rows(
     columns = {
         "time_s": seconds["time_s"][by_cell[firsts]].astype(int),
         "cell": cells[order[firsts]],
-        "next_cell": np.where(is_joined, np.roll(cells, -1).astype(object), None)[order[lasts]],
+        "next_cell": np.ma.array(np.roll(cells, -1), mask=~is_joined)[order[lasts]],
         "latitude": latitude[middles],
         "longitude": longitude[middles],
     }
     for name, watch in _watches(seconds, alerts, events, trip, speeding_percent).items():
         happened, covered = (np.logical_or.reduceat(flags[by_cell], firsts) for flags in watch)
-        columns[name] = np.where(happened | covered, happened.astype(object), None)
+        columns[name] = np.ma.array(happened, mask=~(happened | covered))  # Masked becomes None.
     values = zip(*(column.tolist() for column in columns.values()), strict=True)
     rows = [dict(zip(columns, row, strict=True), near_end=False) for row in values]
     return sorted(rows, key=lambda row: row["time_s"])

@@ -50,7 +50,7 @@ def test_a_click_on_an_alert_draws_its_seconds_and_paper_gets_the_unfolded(
         expect(last.locator("tr").nth(1).locator("td")).to_have_text(["-10", "72", "60.0", "3.0"])
         page.evaluate("dispatchEvent(new Event('beforeprint'))")
         drawn = page.locator(".js-plotly-plot .main-svg:first-child")
-        assert [svg.get_attribute("width") for svg in drawn.all()] == ["660"] * (2 + 6 + 1)
+        assert [svg.get_attribute("width") for svg in drawn.all()] == ["660"] * 2 + ["330"] * 7
 
 
 @pytest.mark.parametrize("size", [DESK, PHONE], ids=["desk", "phone"])

@@ -142,7 +142,8 @@ function unfoldTarget() {
 function setWidths(widthPx) {
   for (const element of document.querySelectorAll(".chart:not(details:not([open]) *)")) {
     draw(element);
-    (element.closest(".map") ?? element).style.width = widthPx ? `${widthPx}px` : "";
+    const share = element.closest("[data-print-share]")?.dataset.printShare ?? 1;
+    (element.closest(".map") ?? element).style.width = widthPx ? `${share * widthPx}px` : "";
     Plotly.relayout(element, { autosize: true });
   }
 }
