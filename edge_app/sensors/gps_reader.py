@@ -54,6 +54,8 @@ def _listen(config: GpsConfig) -> Generator[list[Sample], None, None]:
             elif t_ns - heard_ns > PATIENCE_NS:  # Opening it again revives a stalled USB port.
                 raise DeviceError(f"{config.port} is silent; check the receiver's cable and power")
             samples = decoder.feed(data, t_ns) if data else []
+            if not decoder.knows_ages:
+                samples = [sample for sample in samples if type(sample) is Note]
             if samples or t_ns - reported_ns >= REPORT_EVERY_NS:
                 reported_ns = t_ns
                 for first in range(0, len(samples) or 1, SAMPLES_PER_LIST):

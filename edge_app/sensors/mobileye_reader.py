@@ -17,6 +17,7 @@ WAIT_S = 0.25
 SLCAN_OPTIONS = {"timeout": WAIT_S, "sleep_after_open": 0.1}
 REOPEN_AFTER_NS = 3 * SECOND_NS  # An slcan adapter that has reset says nothing until reopened.
 BACKLOG_GAP_S = 0.02
+LONGEST_BACKLOG_NS = SECOND_NS  # A busy bus never leaves that gap.
 BUS_OFF_BIT = 0x40  # In a SocketCAN error frame's id.
 
 
@@ -38,7 +39,8 @@ def read(config: MobileyeConfig) -> Iterator[list[Sample]]:
 
 def listen(bus: can.BusABC, config: MobileyeConfig) -> Iterator[list[Sample]]:
     decoder = MobileyeDecoder(config.sign_unit)
-    heard_ns = arrived_ns = time.monotonic_ns()
+    heard_ns = time.monotonic_ns()
+    arrived_ns = resumed_ns = heard_ns - SECOND_NS  # Opening the bus ends a silence too.
     complained_ns = -SECOND_NS
     problem = f"no Mobileye frames on {config.channel}"
     in_backlog = False
@@ -55,9 +57,10 @@ def listen(bus: can.BusABC, config: MobileyeConfig) -> Iterator[list[Sample]]:
         elif message is not None:
             # Frames carry no time, so the burst that ends a silence may be seconds old.
             waited_ns, arrived_ns = now_ns - arrived_ns, now_ns
-            in_backlog = waited_ns > DEFAULT_TTL_NS or (
-                in_backlog and waited_ns < BACKLOG_GAP_S * SECOND_NS
-            )
+            if waited_ns > DEFAULT_TTL_NS:
+                in_backlog, resumed_ns = True, now_ns
+            elif waited_ns >= BACKLOG_GAP_S * SECOND_NS or now_ns - resumed_ns > LONGEST_BACKLOG_NS:
+                in_backlog = False
             if not in_backlog and (samples := decoder.decode(message, now_ns)):
                 heard_ns = now_ns
         if now_ns - heard_ns > REOPEN_AFTER_NS:

@@ -41,6 +41,11 @@ class NmeaDecoder:
         self._early_vtg: tuple[Report, int] | None = None
         self.refused_sentences = 0
 
+    @property
+    def knows_ages(self) -> bool:
+        """False while what a port gave on opening could still be a backlog."""
+        return self._clock.is_in_step
+
     def feed(self, data: bytes, t_ns: int) -> list[Sample]:
         if self._understood_ns is None and data:
             self._understood_ns = t_ns

@@ -12,12 +12,14 @@ CLOCK_SLACK = 0.01
 FORGET_AFTER_NS = 3600 * SECOND_NS
 # Time steps back when a receiver learns the leap seconds, but also when a link replays a buffer.
 FIXES_TO_BELIEVE_A_STEP_BACK = 3
+IN_STEP_SHARE = 0.8  # A backlog's fixes follow each other sooner than this share of their step.
 
 
 class ReceiverClock:
     def __init__(self) -> None:
         self.period_ns = SECOND_NS
         self.delay_ns = 0  # How much longer the newest fix took to arrive than the promptest.
+        self.is_in_step = False  # Until then the promptest fix may itself be an old one.
         self._steps_ns: deque[int] = deque(maxlen=5)
         self._newest_time_ns: int | None = None
         self._last_time_ns = 0
@@ -39,6 +41,7 @@ class ReceiverClock:
         if self._newest_time_ns is None or waited_ns > FORGET_AFTER_NS:
             self.delay_ns = 0
         elif (step_ns := _step_ns(self._newest_time_ns, time_ns)) > 0:
+            self.is_in_step |= waited_ns >= IN_STEP_SHARE * step_ns
             forgiven_ns = int(step_ns * CLOCK_SLACK)
             self.delay_ns = max(0, self.delay_ns + waited_ns - step_ns - forgiven_ns)
             if step_ns <= LONGEST_PERIOD_NS:

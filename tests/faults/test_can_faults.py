@@ -60,7 +60,7 @@ def test_a_storm_of_error_frames_gives_one_note_a_second(monkeypatch):
 
 
 def test_a_dropped_burst_is_counted(monkeypatch):
-    samples = read(monkeypatch, [(66, HEADWAY), (66, HEADWAY), (266, HEADWAY)], 3)
+    samples = read(monkeypatch, [*[(66, HEADWAY)] * 3, (266, HEADWAY)], 3)
 
     assert [errors.lost_frames for errors in only(LinkErrors, samples)] == [1]
 
@@ -68,7 +68,7 @@ def test_a_dropped_burst_is_counted(monkeypatch):
 def test_frames_that_were_held_up_are_not_passed_off_as_new(monkeypatch):
     script = [(66, HEADWAY), (2000, HEADWAY), *[(1, HEADWAY)] * 29, (66, HEADWAY)]
 
-    cameras = only(Camera, read(monkeypatch, script, 2))
+    cameras = only(Camera, read(monkeypatch, [(66, HEADWAY), *script], 2))
 
     assert [camera.t_ns // 1_000_000 for camera in cameras] == [66, 2161]
 
@@ -78,3 +78,9 @@ def test_a_bus_with_other_traffic_only_is_reported(monkeypatch):
 
     with pytest.raises(DeviceError, match="no Mobileye frames"):
         read(monkeypatch, [(10, other)] * 400, 1)
+
+
+def test_nor_are_those_that_meet_a_newly_opened_bus(monkeypatch):
+    script = [(100, HEADWAY), *[(1, HEADWAY)] * 40, (66, HEADWAY)]
+
+    assert [c.t_ns for c in only(Camera, read(monkeypatch, script, 1))] == [206_000_000]

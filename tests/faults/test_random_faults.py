@@ -84,7 +84,11 @@ def drive_with_faults(folder, seconds, seed):
     assert unit.unit.process.returncode == 0
     assert {outage.device for outage in outages} == set(SOURCES.values())
     assert len(snapshots) > 9 * seconds
-    assert list(wrong_values(snapshots, world, outages)) == []
+    wrong = [
+        (round(t, 1), now.speed_source, now.gap_source)
+        for t, now in wrong_values(snapshots, world, outages)
+    ]
+    assert not wrong, (wrong, [o for o in outages if 0 < wrong[0][0] - o.start_s < 15])
     assert [alert for alert in only(Alert, unit.events) if alert.sounded] == []
     assert len(unit.trip_logs()) == 1
     return memory_mb
@@ -95,8 +99,9 @@ def test_half_a_minute_of_random_faults(tmp_path):
 
 
 @pytest.mark.soak
-def test_an_hour_of_random_faults_keeps_memory_flat(tmp_path):
-    memory_mb = drive_with_faults(tmp_path, 3599, seed=2)
+@pytest.mark.parametrize("seed", [2, 7])
+def test_an_hour_of_random_faults_keeps_memory_flat(tmp_path, seed):
+    memory_mb = drive_with_faults(tmp_path, 3599, seed)
 
     (alert_mb, recorder_mb), (alert_end_mb, recorder_end_mb) = memory_mb[30], memory_mb[-1]
     assert alert_end_mb - alert_mb < 1

@@ -225,6 +225,15 @@ def test_sentences_held_up_are_dated_back_until_they_are_prompt_again():
     assert times_s(samples) == pytest.approx(range(8), abs=0.05)
 
 
+def test_a_backlog_that_meets_a_newly_opened_port_is_of_unknown_age():
+    decoder, known = NmeaDecoder(), []
+    for second, arrived_s in [(0, 4.6), (1, 4.6), (2, 4.6), (3, 4.7), (4, 4.7), (5, 5), (6, 6)]:
+        decoder.feed(rmc(second), round(arrived_s * 1e9))
+        known.append(decoder.knows_ages)
+
+    assert known == [False] * 6 + [True]
+
+
 def test_a_lasting_delay_stays_known():
     samples = decode((0, rmc(0)), *((n + 3, rmc(n)) for n in range(1, 60)))
 
@@ -300,12 +309,19 @@ def port():
     os.close(host)
 
 
+def get_in_step(receiver, reader):
+    """The first fix is of unknown age, and is not given."""
+    os.write(receiver, rmc(0))
+    assert list(islice(reader, 3)) == [[]] * 3
+
+
 def test_the_reader_adds_limits_keeps_lists_short_and_never_writes(port, tmp_path):
     receiver, config = port
     map_file = build(tmp_path, road((-100, 0), (100, 0), maxspeed="70"))
     with closing(gps_reader.read(config, MapConfig(str(map_file)))) as reader:
         assert next(reader) == []
-        os.write(receiver, b"".join(map(rmc, range(50))))
+        get_in_step(receiver, reader)
+        os.write(receiver, b"".join(map(rmc, range(1, 51))))
         lists = list(iter(reader.__next__, []))
 
     samples = [sample for samples in lists for sample in samples]
@@ -319,7 +335,8 @@ def test_without_its_map_the_reader_says_so_and_carries_on(port, tmp_path):
     receiver, config = port
     with closing(gps_reader.read(config, MapConfig(str(tmp_path / "absent")))) as reader:
         ((note,), _) = islice(reader, 2)
-        os.write(receiver, GOOD)
+        get_in_step(receiver, reader)
+        os.write(receiver, rmc(1))
 
         assert (note.source, "no map at" in note.text) == ("map", True)
         assert [type(sample) for sample in next(filter(None, reader))] == [Speed, Position, Clock]
