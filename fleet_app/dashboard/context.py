@@ -36,6 +36,9 @@ class Fleet:
         self.registry = Registry(root)  # Not the receiver's, whose lock a page must never hold.
         self.access = Access(self.registry)
         self.warehouse = Warehouse(root)
+        self.is_simulated = bool(
+            self.registry.query("SELECT 1 FROM settings WHERE name = 'simulated'")
+        )
         self._cache: OrderedDict[Hashable, Any] = OrderedDict()
         self._cached_version: int | None = None
         self._lock = Lock()
@@ -70,10 +73,12 @@ Site: TypeAlias = Annotated[Fleet, Depends(_fleet)]
 
 def frame(request: Request) -> dict[str, Any]:
     """page.html's values. Only those who have logged in get the navigation."""
+    values = {"simulated": request.app.state.fleet.is_simulated}
     if not request.state.logged_in:
-        return {}
+        return values
     here = request.scope["path"]
-    return {"navigation": [(name, paths[0], here in paths) for name, paths in NAVIGATION.items()]}
+    entries = [(name, paths[0], here in paths) for name, paths in NAVIGATION.items()]
+    return values | {"navigation": entries}
 
 
 def page(request: Request, package: str, template: str, /, **values: object) -> HTMLResponse:

@@ -15,6 +15,7 @@ from edge_app.drives.search import Job, describe, plan_replay
 from edge_app.errors import SafeGapError
 from edge_app.unit.trip_store import parse_trip_name
 from fleet_app.receiver.files import LocalFiles
+from fleet_app.receiver.gone import ALLOW_BACK, is_erased, why_gone
 from fleet_app.receiver.registry import now_utc
 from fleet_app.tables.derive import UNNAMED
 from fleet_app.warehouse.catalogue import Source
@@ -76,6 +77,11 @@ def _take(warehouse: Warehouse, path: Path, participant: str | None, reading: Re
         copy = shutil.copyfile(path, Path(folder, "copy"))  # The original may still be growing.
         with copy.open("rb") as file:
             sha256 = hashlib.file_digest(file, "sha256").hexdigest()
+        with warehouse.registry.transaction() as db:
+            if why := why_gone(db, sha256):
+                raise SafeGapError(f"{path} was {why} from this store; leave it out")
+            if participant and is_erased(db, participant):
+                raise SafeGapError(f"{participant} was erased; {ALLOW_BACK}")
         location = f"imports/{sha256}"
         sql = "SELECT * FROM sources WHERE sha256 = ? AND state != 'duplicate'"
         if known := warehouse.registry.query(sql, sha256):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from fleet_app.receiver.files import LocalFiles
+from fleet_app.receiver.gone import ALLOW_BACK, is_erased
 from fleet_app.tables.schema import TripTables
 from fleet_app.warehouse.catalogue import Source
 from fleet_app.warehouse.dispatch import Crew, run_trips
@@ -52,6 +53,10 @@ def ingest_pending(
                 if isinstance(outcome, Failure):
                     _record(warehouse, task.source, outcome, result)
                     continue
+                if _is_of_someone_erased(warehouse, outcome):
+                    refusal = Failure(f"its participant was erased; {ALLOW_BACK}", False, True)
+                    _record(warehouse, task.source, refusal, result)
+                    continue
                 held.append((task.source, outcome))
                 row_count += sum(map(len, outcome))
                 if row_count >= ROWS_PER_COMMIT or time.monotonic() - committed_s > COMMIT_EVERY_S:
@@ -59,6 +64,12 @@ def ingest_pending(
                     held, row_count, committed_s = [], 0, time.monotonic()
         _commit(warehouse, held, result)
     return result
+
+
+def _is_of_someone_erased(warehouse: Warehouse, tables: TripTables) -> bool:
+    """A trip log that is brought in by hand names its participant only inside."""
+    with warehouse.registry.transaction() as db:
+        return is_erased(db, tables.trips["participant"][0].as_py())
 
 
 def _commit(warehouse: Warehouse, held: list[tuple[Source, TripTables]], result: Ingested) -> None:
@@ -77,6 +88,7 @@ def _record(warehouse: Warehouse, source: Source, failure: Failure, result: Inge
     if failure.is_no_drive and source["placement"] is None and source["part"] is None:
         LocalFiles(warehouse.root).delete(source["location"])  # Our copy of a file named in error.
         warehouse.registry.query("DELETE FROM sources WHERE trip = ?", source["trip"])
+        warehouse.registry.query("PRAGMA wal_checkpoint(TRUNCATE)")  # Its name goes too.
         result.failed.append(problem)
         return
     state = "set aside" if failure.is_damage else "waiting"

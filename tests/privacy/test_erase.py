@@ -10,7 +10,7 @@ from privacy.stores import EARLIER, LATER, OTHER, THEM
 from upload.depot import Receiver, Unit, wait_for
 from upload.test_delivery import s3  # noqa: F401
 
-from edge_app.config import UnitConfig
+from edge_app.config import UnitConfig, load_config
 from edge_app.errors import SafeGapError
 from edge_app.unit.trip_store import trips_dir
 from edge_app.upload.protocol import sha256_of
@@ -146,6 +146,18 @@ def test_outside_a_roster_the_logs_say_whose_a_unit_is(desk, tmp_path):
     record_heartbeat(desk.registry, holder, b'{"last_trip_number": 1}', "usb")
     assert desk.json("erase", "solo-9", "--yes")["trips"] == 1
     assert desk.traces([b"solo-9"]) == []
+
+
+def test_importing_their_card_by_hand_brings_nothing_back(desk, tmp_path):
+    desk.run("erase", OTHER, "--yes")
+    config = load_config(desk.folder / f"kit-{OTHER}/units/car-2/config.toml")
+    simulate_trip(unsent := tmp_path / "car-2-000009-0badcafe.mcap", config=config)
+    (drive := tmp_path / "drive.csv").write_text("time_s,speed_kmh\n0,50\n1,50\n")
+
+    taken = take_in(desk.warehouse, [*desk.card(OTHER), unsent])
+    assert (taken.queued, len(ingest.ingest_pending(desk.root).failed)) == (1, 1)
+    assert take_in(desk.warehouse, [drive], OTHER).queued == 0
+    assert desk.traces([*desk.marks(OTHER), unsent.stem.encode()]) == []
 
 
 def test_imported_files_go_and_an_ingest_under_way_brings_none_back(desk, tmp_path, monkeypatch):
