@@ -1,8 +1,8 @@
 """`safegap fleet`: a command's module is imported only when it is asked for."""
 
-from pkgutil import resolve_name
-
 import click
+
+from fleet_app.lazy_group import LazyGroup
 
 COMMANDS = {
     "demo": "simulation.command:demo",
@@ -28,17 +28,6 @@ COMMANDS = {
 }
 
 
-class Commands(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
-            return None
-        command: click.Command = resolve_name(f"fleet_app.{COMMANDS[cmd_name]}")
-        return command
-
-
-@click.group(cls=Commands)
+@click.group(cls=LazyGroup, places=COMMANDS)
 def fleet() -> None:
     """Run a trial: make the units' kit, receive their trips, and study them."""

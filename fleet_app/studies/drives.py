@@ -13,6 +13,7 @@ from edge_app.core.outputs import Row
 from edge_app.drives.files import read_drive
 from edge_app.drives.search import describe, plan_replay
 from edge_app.errors import SafeGapError
+from fleet_app.studies.inputs import as_text
 from fleet_app.training.credits import CREDITS, EVALUATION_ONLY
 from fleet_app.training.progress import say, track
 from fleet_app.training.splits import find_origins
@@ -63,14 +64,14 @@ def read_drives(paths: Sequence[Path], out: Path, config: Config) -> Corpus:
         except OSError as error:
             failures.append((path, describe(error, path)))
         else:
-            drives.append(LabelledDrive(_text(name), origin.dataset, _text(origin.group), rows))
+            drives.append(LabelledDrive(as_text(name), origin.dataset, as_text(origin.group), rows))
     if not drives:
         cause = failures[0][1] if failures else "name drive CSVs, trip logs or folders of them"
         raise SafeGapError(f"no drive to study: {cause}")
     for _, message in failures:
         say(f"Left out: {message}")
     # A report gets passed on, so it names files but not the folders that hold them.
-    return Corpus(drives, [_text(text.replace(str(path), path.name)) for path, text in failures])
+    return Corpus(drives, [as_text(text.replace(str(path), path.name)) for path, text in failures])
 
 
 def describe_datasets(drives: Sequence[LabelledDrive]) -> list[Dataset]:
@@ -89,8 +90,3 @@ def describe_datasets(drives: Sequence[LabelledDrive]) -> list[Dataset]:
         )
         for name, members in sorted(by_name.items())
     ]
-
-
-def _text(name: str) -> str:
-    """A file name need not be UTF-8, but JSON and the report must be."""
-    return name.encode(errors="replace").decode()

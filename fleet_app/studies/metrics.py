@@ -1,9 +1,11 @@
-"""Scores for two classes. A ratio with nothing to divide by is None, never 0."""
+"""Scores for two classes or more. A ratio with nothing to divide by is None, never 0."""
 
-from typing import TypeAlias
+from collections.abc import Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import astuple
 from numpy.typing import NDArray
 
 Labels: TypeAlias = NDArray[np.bool_]
@@ -23,6 +25,43 @@ class Scores(Struct, frozen=True):
     accuracy: float | None
     positive: ClassScores
     macro: ClassScores  # The unweighted mean of the two classes' scores.
+
+
+class Verdicts(Struct, frozen=True):
+    """Lists are by class. A confusion matrix's row is the actual class."""
+
+    confusion: list[list[int]]
+    accuracy: float | None
+    classes: list[ClassScores]
+    false_alarm_rates: list[float | None]
+    macro: ClassScores  # Over the classes that occur. One that is never predicted counts as 0.
+    weighted: ClassScores  # By how often each class occurs.
+    macro_false_alarm_rate: float | None
+
+
+def judge(actual: NDArray[Any], predicted: NDArray[Any], class_count: int) -> Verdicts:
+    """Classes are numbered from 0."""
+    pairs = np.asarray(actual, np.intp) * class_count + np.asarray(predicted, np.intp)
+    confusion = np.bincount(pairs, minlength=class_count**2).reshape(class_count, class_count)
+    hits, sizes, called = (
+        a.tolist() for a in (confusion.diagonal(), confusion.sum(1), confusion.sum(0))
+    )
+    counts = list(zip(hits, sizes, called, strict=True))
+    classes = [_class_scores(hit, calls - hit, size - hit) for hit, size, calls in counts]
+    rates = [_ratio(calls - hit, len(actual) - size) for hit, size, calls in counts]
+    occurs = [min(size, 1) for size in sizes]
+
+    def mean(values: Sequence[float | None], weights: Sequence[int]) -> float | None:
+        return _ratio(sum((v or 0) * w for v, w in zip(values, weights, strict=True)), sum(weights))
+
+    macro, weighted = (
+        ClassScores(*(mean(values, weights) for values in zip(*map(astuple, classes), strict=True)))
+        for weights in (occurs, sizes)
+    )
+    accuracy = _ratio(sum(hits), len(actual))
+    return Verdicts(
+        confusion.tolist(), accuracy, classes, rates, macro, weighted, mean(rates, occurs)
+    )
 
 
 def score(actual: Labels, predicted: Labels) -> Scores:
@@ -53,7 +92,7 @@ def _class_scores(hits: int, false_alarms: int, misses: int) -> ClassScores:
     )
 
 
-def _ratio(part: int, whole: int) -> float | None:
+def _ratio(part: float, whole: int) -> float | None:
     return part / whole if whole else None
 
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from edge_app.errors import SafeGapError
-from fleet_app.studies import command
 from fleet_app.studies.metrics import majority_class, score
+from fleet_app.studies.options import require_study_extras
 from fleet_app.studies.scaling import MinMax
 from fleet_app.studies.splitting import assign_groups, group_split, stratified_split
 
@@ -77,4 +77,4 @@ def test_only_the_missing_extra_is_named(monkeypatch):
     monkeypatch.setattr("fleet_app.extras.find_spec", lambda name: name != "tensorflow")
 
     with pytest.raises(SafeGapError, match=r"the train extra; run pip install '\.\[train\]'"):
-        command.require_extras("this study", **command.MODULES_BY_EXTRA)
+        require_study_extras()
