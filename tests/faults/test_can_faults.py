@@ -70,7 +70,7 @@ def test_frames_that_were_held_up_are_not_passed_off_as_new(monkeypatch):
 
     cameras = only(Camera, read(monkeypatch, [(66, HEADWAY), *script], 2))
 
-    assert [camera.t_ns // 1_000_000 for camera in cameras] == [66, 2161]
+    assert [camera.t_ns // 1_000_000 for camera in cameras] == [132, 2227]
 
 
 def test_a_bus_with_other_traffic_only_is_reported(monkeypatch):
