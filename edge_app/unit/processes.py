@@ -3,8 +3,12 @@
 import os
 import subprocess
 import sys
+from typing import TYPE_CHECKING
 
 import msgspec
+
+if TYPE_CHECKING:
+    import psutil
 
 
 def start_child(
@@ -17,3 +21,11 @@ def start_child(
         env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
         start_new_session=True,  # Ctrl-C is for the daemon, which ends its children in order.
     )
+
+
+def find_child(daemon_pid: int, name: str) -> "psutil.Process":
+    """For the bench and for tests."""
+    import psutil
+
+    children = psutil.Process(daemon_pid).children(recursive=True)
+    return next(child for child in children if name in " ".join(child.cmdline()).split("{")[0])
