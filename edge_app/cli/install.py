@@ -119,10 +119,17 @@ def _edited_copy(config_path: Path) -> Path:
     import shutil
     from tempfile import TemporaryDirectory
 
+    from edge_app.config import load_config
+
     scratch = click.get_current_context().with_resource(TemporaryDirectory())
     # With the files that it names beside itself.
     copy = shutil.copytree(config_path.parent, Path(scratch, "unit")) / config_path.name
     click.edit(filename=str(copy))
+    try:
+        load_config(copy)
+    except SafeGapError as error:
+        mistake = str(error).removeprefix(f"{copy}: ")  # The copy is about to be deleted.
+        raise SafeGapError(f"the edit was dropped, and nothing changed: {mistake}") from None
     return copy
 
 

@@ -137,4 +137,5 @@ def test_an_edit_is_installed_only_if_it_is_right(root, config, safegap, tmp_pat
     )
 
     assert (done.returncode == 0) == is_taken, done.stderr
+    assert ("nothing changed: unknown key zones.danger" in done.stderr) != is_taken
     assert (line in (root / "etc/safegap/config.toml").read_text()) == is_taken

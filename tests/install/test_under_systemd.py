@@ -103,6 +103,15 @@ def test_a_frozen_loop_is_silenced_and_restarted_and_its_trip_reaches_the_fleet(
     assert stored.read_bytes() == trip.read_bytes()
 
 
+@pytest.mark.parametrize("command", [("upload",), ("deinstall", "--yes")])
+def test_a_stick_that_is_not_mounted_is_refused_and_the_unit_runs_on(box, command):
+    status, said = box.attempt("safegap", *command, "--usb", "/home")
+    assert status == 1
+    assert "mount the stick" in said
+    assert (box.root / "etc/safegap/config.toml").exists()
+    assert box.show(DAEMON, "ActiveState") == "active"
+
+
 def probe(box, unit, more=""):
     put(box.root, "tmp/left-here", "")
     put(box.root, "dev/i2c-1", "", 0o660)

@@ -16,6 +16,7 @@ from edge_app.field.install.tools import attempt, run
 from edge_app.field.install.undo import undo
 from edge_app.field.visit import visiting
 from edge_app.upload.sender import Progress
+from edge_app.upload.stick import unit_folder
 
 
 class Outcome(msgspec.Struct):
@@ -66,6 +67,8 @@ class Deinstall:
                 stack.enter_context(sole_installer(self._root))
             uploads = [LastUpload(site, stick, progress) for site in self.sites]
             for site in self.sites:
+                if stick:  # One that is not mounted, or read-only, must not stop the unit.
+                    unit_folder(stick, site.config.unit.id)
                 stack.enter_context(visiting(site.config, limit_s=None))
                 site.park_config()
             if self.is_installed:
