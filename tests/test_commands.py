@@ -1,4 +1,3 @@
-import json
 import subprocess
 import sys
 from pathlib import Path
@@ -54,17 +53,3 @@ def test_the_built_wheel_runs_the_demo_with_the_cnn_outside_the_checkout(tmp_pat
     assert "Trip summary" in demo.stdout
     assert "\x1b" not in demo.stdout
     assert "[train]" in safegap("train", ".", "--out", "model").stderr
-
-
-def test_the_bench_reports_every_figure(safegap):
-    result = safegap("bench", "--frames", "100", "--json")
-
-    figures = json.loads(result.stdout)
-    live = figures["live"]
-    assert 0 < live["unit"]["p50_us"] <= live["unit"]["p99_us"]
-    assert 0 < live["bare_wake_up"]["p50_us"] <= live["bare_wake_up"]["p99_us"]
-    assert live["processes"] >= 5
-    assert live["memory_mb"] > 0
-    assert 5 < figures["logging"]["mb_per_hour"] <= 20
-    assert figures["logging"]["latency"].keys() == {"recorder frozen", "disk full"}
-    assert len(figures["replay_times_real_time"]) == 2

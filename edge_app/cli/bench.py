@@ -1,25 +1,49 @@
 """`safegap bench`."""
 
+import math
 from pathlib import Path
 
 import click
+
+MEASURES = ("latency", "age", "cpu", "memory", "parked", "growth", "start", "help", "replay")
 
 
 @click.command()
 @click.argument("drives", nargs=-1, type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @click.option(
+    "--only",
+    type=click.Choice(MEASURES),
+    multiple=True,
+    help="Run just this measure. May be given more than once.",
+)
+@click.option(
     "--frames",
-    type=click.IntRange(100, 100_000),
+    type=click.IntRange(100, 20_000),
     default=3000,
     show_default=True,
-    help="Range frames to time, at 100 a second.",
+    help="Range frames to time, at 100 a second. Fewer shorten the other measures too.",
+)
+@click.option(
+    "--hours",
+    type=click.FloatRange(0.05, 48),
+    default=0.5,
+    show_default=True,
+    help="Simulated hours over which to watch memory grow. The target's 12 take minutes.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON.")
-def bench(drives: tuple[Path, ...], frames: int, as_json: bool) -> None:
-    """Measure latency, CPU, memory, log size and replay speed on this machine.
+def bench(
+    drives: tuple[Path, ...], only: tuple[str, ...], frames: int, hours: float, as_json: bool
+) -> None:
+    """Measure latency, CPU, memory, start and replay against their targets.
 
-    It takes about 90 s, and needs a quiet machine. Any DRIVES are timed in replay as well.
+    Beside SafeGap stand the floor, a bare process that sets a pin, and the baseline, the same job
+    in one process with threads. It takes 3 to 4 minutes, and needs a quiet machine. Any DRIVES
+    are timed in replay as well.
     """
+    if math.isnan(hours):
+        raise click.UsageError("--hours needs a number.")
+    if drives and only and "replay" not in only:
+        raise click.UsageError("DRIVES are timed in replay; add --only replay.")
     import signal
 
     import msgspec
@@ -27,7 +51,7 @@ def bench(drives: tuple[Path, ...], frames: int, as_json: bool) -> None:
     from edge_app.bench.report import measure, print_figures
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the unit is stopped too.
-    figures = measure(frames, drives)
+    figures = measure(only or MEASURES, frames, hours, drives)
     if as_json:
         click.echo(msgspec.json.format(msgspec.json.encode(figures)))
     else:
