@@ -2,7 +2,7 @@
 
 import subprocess
 from collections.abc import Iterator
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -78,7 +78,7 @@ def _drive(plan: Plan, build: Build) -> Taken:
 def _time_rounds(plan: Plan, unit: ProbedUnit, taken: Taken) -> None:
     is_safegap, frames = unit.build == "safegap", plan.frames
     fewer = max(RATE_HZ, frames // 3)  # For the rounds that have no target.
-    rounds = [
+    rounds: list[tuple[str, int, AbstractContextManager[object]]] = [
         (UPLOADING, frames, nullcontext()),
         (STALLED, frames if is_safegap else fewer, unit.disk_stalled()),
     ]
@@ -99,18 +99,11 @@ def _latency_figures(
     plan: Plan, condition: str, ours: Round, baseline: Round | None
 ) -> Iterator[Figure]:
     name = "Frame to pin" if condition == UPLOADING else f"  {condition}"
-    p50, p99 = (
-        Figure("latency", f"{name}, {percentile}", "us", *values)
-        for percentile, *values in zip(
-            ("p50", "p99"),
-            ours.unit,
-            ours.floor,
-            baseline.unit if baseline else (None, None),
-            strict=True,
-        )
-    )
+    p50 = Figure("latency", f"{name}, p50", "us", ours.unit.p50_us, ours.floor.p50_us)
+    p99 = Figure("latency", f"{name}, p99", "us", ours.unit.p99_us, ours.floor.p99_us)
     p99.note = f"{condition}: {_describe(ours)}"
     if baseline:
+        p50.baseline, p99.baseline = baseline.unit
         p99.note += f"; the baseline, {_describe(baseline)}"
     if condition != FULL:
         p99.at_most(2 * ours.floor.p99_us, "<= 2 x floor", judged=plan.is_full_size)

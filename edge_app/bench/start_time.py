@@ -11,12 +11,12 @@ from edge_app.core.units import SECOND_NS
 from edge_app.sim.scenarios import Phase, Scenario
 
 ELM327_SEARCH_S = 5.0
-APPROACHES = 60
+APPROACHES = 32
 
 
 def start_to_buzzer_s(folder: Path, build: Build) -> float:
     """Whenever the unit is ready, a stopped car is under two seconds ahead."""
-    approach = Phase(1.0, new_lead=(25, 0))
+    approach = Phase(1.9, new_lead=(30, 0))  # As long as can be: a new target is confirmed anew.
     world = Scenario("one stopped car after another", SPEED_KMH, (approach,) * APPROACHES).world()
     with wired_unit(folder, world, build, ELM327_SEARCH_S) as unit:
         trace = unit.rig.trace_path
