@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import as_completed
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import pyarrow as pa
@@ -39,6 +39,7 @@ class Inputs:
     tables: dict[str, pa.Table]  # `participant` is the group that a split must keep together.
     sources: list[Source]
     left_out: list[str]  # One message a file.
+    datasets: list[str] = field(default_factory=list)  # The source's name, for each row of `trips`.
 
 
 def is_store(path: Path) -> bool:
@@ -61,7 +62,8 @@ def read_inputs(paths: Sequence[Path], names: Sequence[str], config: Config | No
     for message in left_out:
         say(f"Left out: {message}")
     tables = {name: pa.concat_tables(part[name] for _, part in parts) for name in names}
-    return Inputs(tables, _sources(parts), left_out)
+    datasets = [name for name, part in parts for _ in range(len(part["trips"]))]
+    return Inputs(tables, _sources(parts), left_out, datasets)
 
 
 def _from_store(warehouse: Warehouse, names: Sequence[str]) -> tuple[str, dict[str, pa.Table]]:

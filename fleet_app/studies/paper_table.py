@@ -1,8 +1,9 @@
 """A table in a paper's own layout, as CSV or xlsx, however a spreadsheet has saved it."""
 
 import re
-from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from unicodedata import normalize
 
@@ -15,6 +16,13 @@ from edge_app.drives.imports.sources import Rows, csv_sheets, read_head, xlsx_sh
 from edge_app.errors import SafeGapError
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".gz")
+DECIMAL_WITH = {
+    ".": re.compile(r"[+-]?(\d*|[1-9]\d{0,2}(,\d{3})+)\.\d+([eE][+-]?\d+)?"),
+    ",": re.compile(r"[+-]?(\d*|[1-9]\d{0,2}(\.\d{3})+),\d+([eE][+-]?\d+)?"),
+}
+GROUPED_BY = {
+    mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}([{mark}]\d{{3}})+([^{mark}\d]\d+)?") for mark in ".,' "
+}
 
 
 @dataclass(frozen=True)
@@ -22,15 +30,21 @@ class PaperTable:
     path: Path
     lines: list[int]
     cells: dict[str, list[str]]  # By our name for each column that it has.
+    unread: list[str] = field(default_factory=list)  # Its other headings.
 
-    def numbers(self, name: str) -> NDArray[np.float64]:
-        """NaN where a cell is empty, or says that it is."""
+    def numbers(self, name: str, is_percent: bool = False) -> NDArray[np.float64]:
+        """NaN where a cell is empty, or says that it is. With `is_percent`, 76% is 76."""
         cells = self.cells[name]
-        try:
-            values = np.array(cells, np.float64)
-        except ValueError:
-            self._check_commas(name)
-            values = np.array([self._number(name, row) for row in range(len(cells))])
+        texts = {cell: _tidy(cell, is_percent) for cell in dict.fromkeys(cells)}
+        decimal_mark = self._decimal_mark(name, texts)
+        known = {}
+        for cell, text in texts.items():
+            try:
+                known[cell] = _number(text, decimal_mark)
+            except ValueError:
+                fix = "write a plain number, or empty the cell"
+                raise self.error(name, cells.index(cell), fix) from None
+        values = np.array([known[cell] for cell in cells], np.float64)
         for row in np.flatnonzero(np.isinf(values)):
             raise self.error(name, int(row), "write a finite number, or empty the cell")
         return values
@@ -39,22 +53,58 @@ class PaperTable:
         cell = quoted(self.cells[name][row])
         return SafeGapError(f"{self.path}, line {self.lines[row]}: {name} is {cell}; {fix}")
 
-    def _number(self, name: str, row: int) -> float:
-        text = normalize("NFKC", self.cells[name][row]).strip().replace("\N{MINUS SIGN}", "-")
-        try:
-            return np.nan if text.lower() in MISSING else float(text.replace(",", "."))
-        except ValueError:
-            raise self.error(name, row, "write a plain number, with no thousands mark") from None
+    def _decimal_mark(self, name: str, texts: Mapping[str, str]) -> str:
+        """1,234 and 1.234 could be either, so the column's other cells decide, or the table's."""
+        every_cell = "".join(texts.values())
+        if "," not in every_cell and "." not in every_cell:
+            return "."
+        for mark in DECIMAL_WITH:
+            if mark in every_cell and _shows_decimals(texts.values(), mark):
+                return mark
+        if len(self._table_marks) == 1:
+            return self._table_marks[0]
+        for cell, text in texts.items():
+            if THOUSANDS.fullmatch(text) and ("," in text or self._table_marks):
+                fix = "it may be thousands; save with no thousands mark"
+                raise self.error(name, self.cells[name].index(cell), fix)
+        return "."
 
-    def _check_commas(self, name: str) -> None:
-        """A comma is a decimal one only if some cell of the table could not be thousands."""
-        rows = [row for row, cell in enumerate(self.cells[name]) if "," in cell]
-        has_points = rows and any("." in cell for cell in self.cells[name])
-        every_cell = (cell.strip() for column in self.cells.values() for cell in column)
-        decimal = re.compile(r"[+-]?\d+,\d+")
-        is_proof = (decimal.fullmatch(c) and not THOUSANDS.fullmatch(c) for c in every_cell)
-        if rows and (has_points or not any(is_proof)):
-            raise self.error(name, rows[0], "it may be thousands; save with no thousands mark")
+    @cached_property
+    def _table_marks(self) -> list[str]:
+        return [
+            mark
+            for mark in DECIMAL_WITH
+            if any(
+                _shows_decimals((_tidy(cell, True) for cell in column if mark in cell), mark)
+                for column in self.cells.values()
+            )
+        ]
+
+
+def _tidy(cell: str, is_percent: bool) -> str:
+    if not cell.isascii():
+        cell = normalize("NFKC", cell).replace("\N{MINUS SIGN}", "-").replace("\u2019", "'")
+    return cell.strip().removesuffix("%").rstrip() if is_percent else cell.strip()
+
+
+def _shows_decimals(texts: Iterable[str], mark: str) -> bool:
+    return any(
+        DECIMAL_WITH[mark].fullmatch(text.replace(" ", "").replace("'", ""))
+        and not THOUSANDS.fullmatch(text)
+        for text in texts
+        if mark in text
+    )
+
+
+def _number(text: str, decimal_mark: str) -> float:
+    if text.lower() in MISSING:
+        return np.nan
+    for mark in ("," if decimal_mark == "." else ".", " ", "'"):
+        if mark in text:
+            if not GROUPED_BY[mark].fullmatch(text):
+                raise ValueError(text)
+            text = text.replace(mark, "")
+    return float(text.replace(",", "."))
 
 
 def read_paper_table(
@@ -67,13 +117,15 @@ def read_paper_table(
     """
     if not path.is_file() or path.suffix.lower() not in SUFFIXES:
         return None
-    names = {_plain(other): name for name, more in headings.items() for other in (name, *more)}
+    names = {
+        plain_heading(other): name for name, more in headings.items() for other in (name, *more)
+    }
     is_workbook = path.suffix.lower() == ".xlsx"
     for opening, read_rows in (
         xlsx_sheets(path) if is_workbook else csv_sheets(path, read_head(path))
     ):
         for header in opening:
-            found = [names.get(_plain(cell)) for cell in header]
+            found = [names.get(plain_heading(cell)) for cell in header]
             if is_enough(set(filter(None, found))):
                 return _read(path, read_rows([]), header, found)
     return None
@@ -83,16 +135,19 @@ def _read(path: Path, rows: Rows, header: list[str], found: list[str | None]) ->
     for name in filter(None, found):
         if found.count(name) > 1:
             raise SafeGapError(f"{path} has two columns for {name}; remove or rename one")
-    table = PaperTable(path, [], {name: [] for name in found if name})
+    unread = [cell.strip() for cell, name in zip(header, found, strict=True) if not name]
+    table = PaperTable(path, [], {name: [] for name in found if name}, [*filter(None, unread)])
     columns = [(place, table.cells[name]) for place, name in enumerate(found) if name]
     width, is_past_header = columns[-1][0] + 1, False
+    # An unquoted decimal comma adds a cell, which a trailing separator's empty heading would hide.
+    named = max(place for place, cell in enumerate(header) if cell.strip()) + 1
     for line, cells in rows:
         if cells[:width] == header[:width]:
             is_past_header = True
         elif is_past_header and any(map(str.strip, cells)):
-            if len(cells) < width or any(map(str.strip, cells[len(header) :])):
+            if len(cells) < width or any(map(str.strip, cells[named:])):
                 raise SafeGapError(
-                    f"{path}, line {line} has {len(cells)} cells under {len(header)} headings; "
+                    f"{path}, line {line} has {len(cells)} cells under {named} headings; "
                     "correct or remove it"
                 )
             table.lines.append(line)
@@ -103,5 +158,5 @@ def _read(path: Path, rows: Rows, header: list[str], found: list[str | None]) ->
     return table
 
 
-def _plain(heading: str) -> str:
+def plain_heading(heading: str) -> str:
     return re.sub(r"[\W_]", "", normalize("NFKC", heading).casefold())
