@@ -21,6 +21,17 @@ CREDITS = {
         "NGSIM I-80 congestion, reconstructed from video. US Federal Highway Administration, "
         "doi:10.21949/1504477. CC BY-SA (reported)."
     ),
+    "tampa-bsm": (
+        "Basic Safety Messages of the Tampa Connected Vehicle Pilot. Tampa Hillsborough Expressway "
+        "Authority and the US Department of Transportation. CC BY-SA 4.0 (reported)."
+    ),
+    "obd-kit": (
+        "OBD-II logs of one Seat Leon. Marc Weber, KIT, doi:10.35097/1130. CC BY 4.0 (reported)."
+    ),
+    "twizy-speed-limits": (
+        "One Renault Twizy in Rabat, with speed limits. Youssef Nait Malek, RSK Twizy EV Dataset. "
+        "CC BY 4.0."
+    ),
     "i24": (
         "Nashville commutes on I-24, from the car's own radar. CIRCLES consortium, "
         "doi:10.5281/zenodo.6366761. Scored only: never trained or tuned on."

@@ -1,0 +1,1 @@
+"""The hierarchical action model of Wang, Li and Bowen (2026)."""
