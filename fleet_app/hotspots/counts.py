@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fleet_app.hotspots.measure import Ranking, rank
+from fleet_app.hotspots.styles import styled_passes
 from fleet_app.pages.maps import View
 from fleet_app.warehouse.warehouse import Warehouse
 
@@ -19,6 +20,7 @@ class Kind(NamedTuple):
 
 GAP, CAMERA = "a working gap sensor", "a working Mobileye"
 MOTION = "an accelerometer or a quick speed reading"
+STUDIED = "aggressive"
 KINDS = {
     "gap_alert": Kind("Collision and headway alerts", "gap_alert", GAP),
     "pedestrian_alert": Kind("Pedestrian alerts", "pedestrian_alert", CAMERA),
@@ -31,6 +33,7 @@ KINDS = {
     "harsh_cornering": Kind("Harsh cornering", "harsh_cornering", "an accelerometer or a gyro"),
     "tailgating": Kind("Tailgating", "tailgating", GAP),
     "speeding": Kind("Speeding", "speeding", "a known speed limit"),
+    STUDIED: Kind("Aggressive passes (study)", "aggressive", "a style from the locations study"),
 }
 
 
@@ -47,8 +50,9 @@ def hotspots(
 ) -> tuple[Ranking, dict[int, dict[str, Any]]]:
     """The ranking, and for each listed square where its events were, and whose."""
     flag, (where, params) = KINDS[kind].flag, _filter(phase, view)
+    source, params = _source(warehouse, kind, params)
     sums = warehouse.arrow(
-        f"SELECT cell, count({flag}) passes, count_if({flag})::BIGINT hits FROM passes "
+        f"SELECT cell, count({flag}) passes, count_if({flag})::BIGINT hits FROM {source} "
         f"WHERE {where} GROUP BY cell HAVING count({flag}) > 0",
         params,
     )
@@ -60,7 +64,7 @@ def hotspots(
     details = warehouse.query(
         "SELECT cell, median(latitude) latitude, median(longitude) longitude, "
         f"count(DISTINCT participant) drivers, max(DISTINCT trip, {EXAMPLE_TRIPS}) trips "
-        f"FROM passes WHERE {where} AND {flag} AND cell IN ({listed}) GROUP BY cell",
+        f"FROM {source} WHERE {where} AND {flag} AND cell IN ({listed}) GROUP BY cell",
         params,
     )
     # An erasure between the two queries may have emptied a square.
@@ -79,13 +83,14 @@ def extent(warehouse: Warehouse) -> list[dict[str, Any]]:
 def place(warehouse: Warehouse, cell: int, phase: str) -> dict[str, Any] | None:
     """Where a square is, and its passes and hits of each kind."""
     where, params = _filter(phase)
+    source, params = _source(warehouse, STUDIED, params)
     sums = ", ".join(
         f"[count({kind.flag}), count_if({kind.flag})::BIGINT] {name}"
         for name, kind in KINDS.items()
     )
     found = warehouse.query(
         "SELECT median(latitude) latitude, median(longitude) longitude, count(*) passes, "
-        f"{sums} FROM passes WHERE {where} AND cell = $cell HAVING count(*) > 0",
+        f"{sums} FROM {source} WHERE {where} AND cell = $cell HAVING count(*) > 0",
         params | {"cell": cell},
     )
     return found[0] if found else None
@@ -94,12 +99,20 @@ def place(warehouse: Warehouse, cell: int, phase: str) -> dict[str, Any] | None:
 def trips_at(warehouse: Warehouse, cell: int, kind: str, phase: str) -> list[dict[str, Any]]:
     """The latest passes on which it happened."""
     where, params = _filter(phase)
+    source, params = _source(warehouse, kind, params)
     return warehouse.query(
         "SELECT here.*, epoch(start_utc) start_s FROM (SELECT trip, participant, phase, time_s "
-        f"FROM passes WHERE {where} AND cell = $cell AND {KINDS[kind].flag}) here "
+        f"FROM {source} WHERE {where} AND cell = $cell AND {KINDS[kind].flag}) here "
         f"LEFT JOIN trips USING (trip) ORDER BY start_s DESC, trip, time_s LIMIT {MOST_TRIPS}",
         params | {"cell": cell},
     )
+
+
+def _source(
+    warehouse: Warehouse, kind: str, params: dict[str, object]
+) -> tuple[str, dict[str, object]]:
+    source, more = styled_passes(warehouse) if kind == STUDIED else ("passes", {})
+    return source, params | more
 
 
 def _filter(phase: str, view: View | None = None) -> tuple[str, dict[str, object]]:

@@ -10,8 +10,9 @@ from markupsafe import Markup
 from edge_app.schedule import PHASES
 from fleet_app.dashboard.context import Fleet, Site, page
 from fleet_app.hotspots import counts
-from fleet_app.hotspots.counts import KINDS
+from fleet_app.hotspots.counts import KINDS, STUDIED
 from fleet_app.hotspots.roads import driven_roads, picture
+from fleet_app.hotspots.styles import last_study
 from fleet_app.pages.charts import GREY, RED, Spec
 from fleet_app.pages.maps import RankedPlace, View, located, map_chart, ranked_layers
 from fleet_app.report.marks import elapsed
@@ -57,6 +58,7 @@ def hotspot_map(
         layers = [where | {"mode": "none", "hoverinfo": "skip"}]
     plot = _map(site, layers, area) if places or corners else None
     values = {"ranking": ranking, "rows": rows, "plot": plot, "view": view, "colours": (RED, GREY)}
+    values |= {"is_studied": kind == STUDIED, "study": last_study(warehouse)}
     return page(request, PACKAGE, "hotspots.html", **SHARED, **chosen, **values)
 
 

@@ -1,0 +1,1 @@
+"""Safe, cautious and aggressive driving at a place, found by clustering."""
