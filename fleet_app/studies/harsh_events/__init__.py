@@ -1,0 +1,1 @@
+"""The experiment of "Modeling and Sustainability Implications of Harsh Driving Events"."""
