@@ -159,4 +159,6 @@ def _read(path: Path, rows: Rows, header: list[str], found: list[str | None]) ->
 
 
 def plain_heading(heading: str) -> str:
-    return re.sub(r"[\W_]", "", normalize("NFKC", heading).casefold())
+    # A sign is no mere punctuation: level_-1, which some tools write level__1, is not level_1.
+    signed = re.sub(r"(?<=_)[-_](?=\d)", "minus", normalize("NFKC", heading).casefold())
+    return re.sub(r"[\W_]", "", signed)
