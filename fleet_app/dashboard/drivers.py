@@ -44,6 +44,7 @@ def driver(request: Request, site: Site, id: str) -> Response:
         request,
         PACKAGE,
         "driver.html",
+        thresholds=site.warehouse.thresholds(),
         **figures,
         participant=id,
         placements=placements,

@@ -94,6 +94,7 @@ def trips(
         chosen=chosen,
         phases=PHASES,
         kinds=KINDS,
+        thresholds=site.warehouse.thresholds(),
     )
 
 
@@ -118,12 +119,15 @@ def export(site: Site, chosen: Chosen, suffix: Literal["csv", "parquet"]) -> Res
 @router.get("/trip")
 def trip(request: Request, site: Site, id: str) -> Response:
     tables, frame = read_trip(site, id), context.frame(request)
-    return HTMLResponse(render_report(tables, False, tiles_url=site.tiles_url, **frame))
+    thresholds = site.warehouse.thresholds()
+    return HTMLResponse(
+        render_report(tables, False, tiles_url=site.tiles_url, thresholds=thresholds, **frame)
+    )
 
 
 @router.get("/trip.html")
 def trip_file(site: Site, id: str) -> Response:
-    report = render_report(read_trip(site, id), True)
+    report = render_report(read_trip(site, id), True, thresholds=site.warehouse.thresholds())
     return download(id, "html", lambda file: file.write(report.encode()))
 
 

@@ -10,6 +10,7 @@ from fleet_app.report.marks import ALERT_COLOURS, elapsed
 from fleet_app.report.route import route
 from fleet_app.report.summary import rates
 from fleet_app.report.timeline import timeline
+from fleet_app.tables.flags import DEFAULT_THRESHOLDS, Thresholds
 from fleet_app.tables.schema import TripTables
 from fleet_app.tables.seconds import HIDDEN_END_M
 
@@ -29,6 +30,7 @@ def render_report(
     standalone: bool,
     show_ends: bool = False,
     tiles_url: str | None = None,
+    thresholds: Thresholds = DEFAULT_THRESHOLDS,
     **more: object,
 ) -> str:
     """`more` is for the frame, such as the dashboard's navigation."""
@@ -40,6 +42,7 @@ def render_report(
         "generator": f"{GENERATOR} {FORMAT_VERSION}",
         "trip": trip,
         "rates": rates(trip),
+        "thresholds": thresholds,
         "timeline": timeline(rows, alerts, events),
         "absent": [name for key, name in SERIES.items() if rows[key].null_count == len(rows)],
         "route": route(rows, alerts, events, show_ends, None if standalone else tiles_url),

@@ -32,6 +32,14 @@ workers_option = click.option(
 @mapping_option
 @click.option("--retry", is_flag=True, help="Try the trips that were set aside again.")
 @click.option("--rebuild", is_flag=True, help="Derive every table again from the raw files.")
+@click.option(
+    "--thresholds",
+    "study_dir",
+    metavar="FOLDER",
+    type=click.Path(exists=True, path_type=Path),
+    help="Flag all trips, old and new, by what `safegap study harsh-events` wrote there.",
+)
+@click.option("--reset-thresholds", is_flag=True, help="Flag them by the published rates again.")
 @cluster_option
 @workers_option
 @json_option
@@ -44,6 +52,8 @@ def ingest(
     mapping: ColumnMapping | None,
     retry: bool,
     rebuild: bool,
+    study_dir: Path | None,
+    reset_thresholds: bool,
     cluster: str | None,
     workers: int | None,
     as_json: bool,
@@ -56,22 +66,31 @@ def ingest(
     from edge_app.config import load_config
     from edge_app.model import load_model
     from fleet_app.receiver.registry import Registry
+    from fleet_app.tables.flags import DEFAULT_THRESHOLDS
     from fleet_app.training.progress import track
     from fleet_app.warehouse.dispatch import Crew
     from fleet_app.warehouse.imports import Taken, take_in
     from fleet_app.warehouse.ingest import ingest_pending
     from fleet_app.warehouse.task import Reading
+    from fleet_app.warehouse.thresholds import put_in_force, read_fitted
     from fleet_app.warehouse.warehouse import Warehouse
 
     if not paths and (participant or phase or config_path or mapping):
         raise click.UsageError("--participant, --phase, --config and --column need a PATH.")
     if participant is not None and not (participant := participant.strip()):
         raise click.UsageError("--participant is empty; name the driver.")
+    if study_dir and reset_thresholds:
+        raise click.UsageError("Give --thresholds or --reset-thresholds, not both.")
+    thresholds = read_fitted(study_dir) if study_dir else DEFAULT_THRESHOLDS
     config = load_config(config_path).for_the_record() if config_path else None
     if config and config.model.dir:
         load_model(config)
     Registry(root, create=bool(paths))
     warehouse, taken = Warehouse(root), Taken()
+    if study_dir or reset_thresholds:
+        with warehouse.writing():  # Not in the middle of an export.
+            put_in_force(warehouse.registry, thresholds)
+        click.echo(thresholds.describe(), err=as_json)
     if paths:
         reading = Reading(phase, config, mapping)
         taken = take_in(warehouse, paths, participant, reading, partial(track, doing="Copying"))

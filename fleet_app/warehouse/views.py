@@ -8,13 +8,16 @@ import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fleet_app.tables.flags import Thresholds
 from fleet_app.tables.schema import SCHEMAS
 from fleet_app.warehouse.parts import table_path
 
 POSITION = ("latitude", "longitude")
 
 
-def connect(folder: Path, parts: Collection[str], show_ends: bool) -> duckdb.DuckDBPyConnection:
+def connect(
+    folder: Path, parts: Collection[str], show_ends: bool, thresholds: Thresholds
+) -> duckdb.DuckDBPyConnection:
     db = duckdb.connect(
         config={
             "autoinstall_known_extensions": False,  # Or a query could reach for the internet.
@@ -32,6 +35,12 @@ def connect(folder: Path, parts: Collection[str], show_ends: bool) -> duckdb.Duc
         if "near_end" in schema.names and not show_ends:
             hidden = (f"CASE WHEN NOT near_end THEN {name} END AS {name}" for name in POSITION)
             columns = f"* REPLACE ({', '.join(hidden)})"
+        if table == "trips":
+            flags = (
+                f"{rate} > '{threshold!r}'::DOUBLE AS {flag}"
+                for flag, (rate, threshold) in thresholds.flags().items()
+            )
+            columns = f"* REPLACE ({', '.join(flags)})"
         source = f"read_parquet([{paths}], hive_partitioning = false)"
         db.execute(f'CREATE VIEW "{table}" AS SELECT {columns} FROM {source}')
     return db

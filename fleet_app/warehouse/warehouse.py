@@ -9,11 +9,13 @@ from typing import Any, TypeAlias
 import duckdb
 import pyarrow as pa
 
+from fleet_app.tables.flags import Thresholds
 from fleet_app.tables.schema import SCHEMAS, TripTables
 from fleet_app.warehouse import views
 from fleet_app.warehouse.catalogue import VERSION, Source, open_catalogue
 from fleet_app.warehouse.locks import locked
 from fleet_app.warehouse.parts import read_trip
+from fleet_app.warehouse.thresholds import in_force
 from fleet_app.warehouse.writer import READERS_LOCK, Writer, live_parts, writing
 
 BATCH_ROWS = 65_536
@@ -31,7 +33,7 @@ class Warehouse:
         self.folder = root.absolute() / "tables"
         self.folder.mkdir(exist_ok=True)
         self._lock = Lock()
-        self._databases: dict[bool, tuple[list[str], duckdb.DuckDBPyConnection]] = {}
+        self._databases: dict[bool, tuple[object, duckdb.DuckDBPyConnection]] = {}
 
     def query(
         self, sql: str, params: Params = (), *, show_ends: bool = False
@@ -56,8 +58,13 @@ class Warehouse:
             sql = "SELECT part FROM sources WHERE trip = ? AND part IS NOT NULL"
             for row in self.registry.query(sql, trip):
                 tables = (read_trip(self.folder, row["part"], name, trip) for name in SCHEMAS)
-                return TripTables(*(tables if show_ends else map(views.hide_ends, tables)))
+                found = TripTables(*(tables if show_ends else map(views.hide_ends, tables)))
+                return found._replace(trips=self.thresholds().applied_to(found.trips))
         return None
+
+    def thresholds(self) -> Thresholds:
+        """Those that the flags of every trip follow, whenever it was added."""
+        return in_force(self.registry)
 
     def version(self) -> int:
         """Changes whenever the tables do."""
@@ -104,10 +111,11 @@ class Warehouse:
     def _cursor(self, show_ends: bool) -> Iterator[duckdb.DuckDBPyConnection]:
         with locked(self.folder / READERS_LOCK, shared=True):
             with self._lock:
-                parts = list(live_parts(self.registry))
+                parts, thresholds = list(live_parts(self.registry)), self.thresholds()
                 known = self._databases.get(show_ends)
-                if known is None or known[0] != parts:
-                    known = parts, views.connect(self.folder, parts, show_ends)
+                if known is None or known[0] != (parts, thresholds):
+                    db = views.connect(self.folder, parts, show_ends, thresholds)
+                    known = (parts, thresholds), db
                     self._databases[show_ends] = known
                 cursor = known[1].cursor()
             with cursor:

@@ -25,7 +25,11 @@ MOST_PER_TREE = 50_000  # The forest's time and size grow with it.
 MOST_EPOCHS = 200
 MOST_EXAMPLES_SHOWN = 15_000_000  # To the MLP, over all of its epochs.
 QUICK_TREES, QUICK_EPOCHS = 20, 30
-_BOOSTING = {"n_estimators": [100, 200], "max_depth": [3, 6], "learning_rate": [0.03, 0.1]}
+_BOOSTING: dict[str, list[Any]] = {
+    "n_estimators": [100, 200],
+    "max_depth": [3, 6],
+    "learning_rate": [0.03, 0.1],
+}
 GRIDS: dict[str, dict[str, list[Any]]] = {
     "RF": {"n_estimators": [50, 150], "criterion": ["gini", "entropy"], "max_depth": [10, 20]},
     "GB": _BOOSTING,
@@ -46,7 +50,8 @@ class Preparation:
 
     @classmethod
     def fit(cls, train: Floats) -> Self:
-        medians = np.ma.filled(np.ma.median(np.ma.masked_invalid(train), axis=0), 0)
+        # A fold of the grid search may know nothing of a predictor, which scaling then silences.
+        medians = np.nanmedian(np.where(np.isnan(train).all(axis=0), 0, train), axis=0)
         return cls(medians.astype(np.float32), Standard.fit(train))
 
     def apply(self, values: Floats) -> Floats:
