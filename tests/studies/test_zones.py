@@ -280,6 +280,19 @@ def test_what_a_table_lacks_is_a_stated_omission(read):
     assert (bare.sequences, bare.phases) == ("a table has no trip column", {})
 
 
+def test_an_interval_given_twice_counts_once(read):
+    twice = {name: np.tile(cells, 2) for name, cells in simulate(100).items()}
+
+    assert select(read(twice)).left_out == {"given twice": 100}
+    assert select(read(without(twice, "start_s"))).left_out == {}
+
+
+def test_a_driver_is_one_driver_in_any_letter_case(read):
+    rows = read({"driver": ["Ann", "ANN ", "Bo"], GPS_SPEED: "123", "zone": "000"})
+
+    assert rows.driver.tolist() == ["Ann", "Ann", "Bo"]
+
+
 def test_trip_means_skip_unknowns(read):
     rows = read({"trip": "aaab", GPS_SPEED: [10, "", 30, 70], "zone": "0000"}, trip_means=True)
 

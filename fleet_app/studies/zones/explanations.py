@@ -28,9 +28,13 @@ def explain(
         random_state=seed,
     )
     low, high = train.min(axis=0), train.max(axis=0)
+    is_count = (train == train.round()).all(axis=0)
 
     def probabilities(neighbours: Floats) -> Floats:
-        return model.probabilities(neighbours.clip(low, high))  # No negative speeds or counts.
+        # Only values that can occur. A model may have learnt that half an event means a rare zone,
+        # as only SMOTE's examples have one.
+        possible = np.where(is_count, neighbours.round(), neighbours).clip(low, high)
+        return model.probabilities(possible)
 
     def named(values: Floats) -> dict[str, float]:
         return {name: round(float(value), 5) for name, value in zip(names, values, strict=True)}

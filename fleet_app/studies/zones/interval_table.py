@@ -1,12 +1,12 @@
 """A table of intervals with the column names of the paper's Table A1."""
 
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 
 from edge_app.core.settings import Zones
 from edge_app.core.zones import ZONE_NAMES
-from edge_app.drives.csv_columns import MISSING
 from edge_app.errors import SafeGapError
 from fleet_app.studies.inputs import as_text
 from fleet_app.studies.paper_table import PaperTable, read_paper_table
@@ -64,9 +64,10 @@ def rows_of_table(table: PaperTable, needs_zones: bool, notes: list[str]) -> Row
         zone=np.full(count, NO_READING) if zone is None else zone,
         is_whole=np.ones(count, bool),
         is_evaluation_only=np.zeros(count, bool),
-        driver=_names(table, "driver"),
-        trip=_names(table, "trip"),
-        phase=_texts(table, "phase"),
+        dataset=np.full(count, file, object),
+        driver=_groups(table, "driver"),
+        trip=_groups(table, "trip"),
+        phase=_names(table, "phase"),
         start_s=start_s,
         line=np.array(table.lines, np.float64),
     )
@@ -116,14 +117,18 @@ def _numbers(table: PaperTable, name: str) -> Numbers:
     return values
 
 
-def _texts(table: PaperTable, name: str) -> Texts:
-    cells = map(str.strip, table.cells.get(name, [""] * len(table.lines)))
-    return np.array(["" if cell.lower() in MISSING - {"none"} else cell for cell in cells], object)
-
-
 def _names(table: PaperTable, name: str) -> Texts:
+    """Spellings that differ only in case or width all become the first."""
+    cells = [cell.strip() for cell in table.cells.get(name, [""] * len(table.lines))]
+    first: dict[str, str] = {}
+    return np.array(
+        [first.setdefault(normalize("NFKC", cell).casefold(), cell) for cell in cells], object
+    )
+
+
+def _groups(table: PaperTable, name: str) -> Texts:
     """An interval of no known driver could be on both sides of a split."""
-    names = np.array([cell.strip() for cell in table.cells.get(name, [""] * len(table.lines))], "O")
+    names = _names(table, name)
     if any(names):
         for row in np.flatnonzero(names == ""):
             raise table.error(name, int(row), "fill it in, or remove the row")

@@ -27,6 +27,7 @@ class Rows:
     zone: Indices
     is_whole: Mask
     is_evaluation_only: Mask
+    dataset: Texts
     driver: Texts
     trip: Texts
     phase: Texts
@@ -79,6 +80,7 @@ def select(rows: Rows) -> Selection:
             )
 
     leave_out(f"not {INTERVAL_S} s long", ~rows.is_whole)
+    leave_out("given twice", _is_repeat(rows))
     leave_out("no zone reading", rows.zone == NO_READING)
     leave_out("no vehicle ahead", rows.zone == NO_LEAD)
     may_train = is_used & ~rows.is_evaluation_only
@@ -92,6 +94,14 @@ def select(rows: Rows) -> Selection:
         raise SafeGapError(f"each predictor is unknown or constant; give {', '.join(PREDICTORS)}")
     leave_out("a predictor unknown", rows.lacks_any(predictors))
     return Selection(predictors, {n: flaw for n, flaw in flaws.items() if flaw}, is_used, left_out)
+
+
+def _is_repeat(rows: Rows) -> Mask:
+    """A copy could be tested on its original. Without a trip and a time, rows may just be alike."""
+    keys = np.column_stack([rows.trip_numbers(), rows.start_s, rows.matrix(list(PREDICTORS))])
+    is_repeat = (rows.trip != "") & ~np.isnan(rows.start_s)
+    is_repeat[np.unique(np.nan_to_num(keys, nan=-1), axis=0, return_index=True)[1]] = False
+    return np.asarray(is_repeat)
 
 
 def _flaw(values: Numbers) -> str | None:

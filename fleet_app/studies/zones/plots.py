@@ -33,6 +33,7 @@ def plot_scores(results: Results) -> Figure:
     for axes, title in zip(panels, ("Accuracy", "Precision", "Recall", "F1"), strict=True):
         axes.set(title=title, xlim=(0, 1), ylim=(len(names) - 0.5, -0.5), axisbelow=True)
         axes.set_yticks(range(len(names)), names)
+        axes.set_xticks([0, 0.5, 1])
         axes.xaxis.set_major_formatter(PercentFormatter(1))
         axes.grid(axis="x", color="#dddddd")
         for last in (len(HYBRIDS), names.index(BASELINE)):

@@ -79,6 +79,7 @@ def _rows_of_fleet(inputs: Inputs) -> Rows:
         zone=zone.astype(np.intp),
         is_whole=np.abs(numbers("end_s") - numbers("start_s") - INTERVAL_S) < 1,
         is_evaluation_only=is_apart[of_trip],
+        dataset=np.array(inputs.datasets, object)[of_trip],
         driver=driver,
         trip=trip,
         phase=texts("phase"),

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from itertools import repeat
 from math import ceil
 
 import msgspec
@@ -10,7 +11,7 @@ import numpy as np
 from edge_app.core.zones import ZONE_NAMES
 from edge_app.errors import SafeGapError
 from edge_app.schedule import PHASES
-from fleet_app.studies.splitting import Indices, Parts, split_by_group, stratified_split
+from fleet_app.studies.splitting import Indices, Parts, assign_groups, group_split, stratified_split
 from fleet_app.studies.zones.fitting import STAGES, Task
 from fleet_app.studies.zones.intervals import Rows, Selection, Texts, windows
 from fleet_app.studies.zones.results import SAVED, Plan
@@ -58,7 +59,8 @@ def design_trials(rows: Rows, selection: Selection, plan: Plan, seed: int) -> De
             return f"a table has no {kind} column"
         if len(set(groups)) < 3:
             return f"it needs 3 {kind}s, and there are {len(set(groups))}"
-        return task_of(split_by_group(groups, seed))
+        sizes = zip(rows.dataset[pool], groups, repeat(1))
+        return task_of(group_split(groups, assign_groups(sizes, seed)))
 
     splits = {"random": task_of(stratified_split(rows.zone[pool], seed))}
     if isinstance(splits["random"], str):
