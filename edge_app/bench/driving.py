@@ -21,6 +21,8 @@ from firmware_bridge.frame import RATE_HZ
 
 MEASURES = {"latency", "age", "cpu", "memory"}
 CPU_S, AGE_S = 10, 5
+# Past this, the floor's p99 is others' work, and almost any program is within twice of it.
+BUSY_TAIL = 10
 UPLOADING, STALLED, FULL = "logging and uploading", "disk stalled", "disk full"
 
 
@@ -105,8 +107,11 @@ def _latency_figures(
     if baseline:
         p50.baseline, p99.baseline = baseline.unit
         p99.note += f"; the baseline, {_describe(baseline)}"
+    is_quiet = ours.floor.p99_us <= BUSY_TAIL * ours.floor.p50_us
+    if not is_quiet:
+        p99.note += "; the floor's own tail shows a busy machine"
     if condition != FULL:
-        p99.at_most(2 * ours.floor.p99_us, "<= 2 x floor", judged=plan.is_full_size)
+        p99.at_most(2 * ours.floor.p99_us, "<= 2 x floor", judged=plan.is_full_size and is_quiet)
     yield from (p50, p99)
 
 

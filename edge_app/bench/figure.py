@@ -35,7 +35,7 @@ class Figure(Struct):
     floor: float | None = None
     baseline: float | None = None
     target: str | None = None
-    met: bool | None = None  # None: no target, or too short a run to tell.
+    met: bool | None = None  # None: no target, or the run cannot tell.
     note: str | None = None
 
     def at_most(self, limit: float, target: str | None = None, *, judged: bool = True) -> "Figure":

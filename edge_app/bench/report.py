@@ -14,7 +14,7 @@ from rich.table import Table
 from edge_app.bench.figure import Figure, Plan
 from edge_app.bench.measures import all_figures
 
-VERDICTS = {True: "[green]met", False: "[red]NOT MET", None: "[dim]short"}
+VERDICTS = {True: "[green]met", False: "[red]NOT MET", None: "[dim]unsure"}
 
 
 class Figures(Struct):
@@ -65,7 +65,7 @@ def print_figures(report: Figures) -> None:
     console.print(table)
     notes = [each.note for each in report.figures if each.note]
     if any(each.target and each.met is None for each in report.figures):
-        notes.append("short: the run was too short to judge by")
+        notes.append("unsure: the run was too short, or the machine too busy, to judge by")
     if notes:
         console.print("", *notes, sep="\n", style="dim")
 

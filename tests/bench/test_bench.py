@@ -97,7 +97,7 @@ def test_each_figure_stands_beside_its_target_and_verdict(capsys):
     assert lines >= {
         "Lean 5.00 % <= 5 % met",
         "Slow 999 x >= 1,000 x NOT MET",
-        "Brief 0.00 MB <= 1 MB short",
+        "Brief 0.00 MB <= 1 MB unsure",
     }
 
 
@@ -107,5 +107,4 @@ def test_a_whole_run_has_every_measure_and_memory_is_flat_over_twelve_hours(safe
     figures = figures_of(safegap, "--hours", "12")
 
     assert {figure["measure"] for figure in figures} == set(MEASURES)
-    assert all(figure["met"] is not None for figure in figures if figure["target"])
     assert [figure["met"] for figure in figures if figure["measure"] == "growth"] == [True]
