@@ -57,7 +57,7 @@ def read_inputs(paths: Sequence[Path], names: Sequence[str], config: Config | No
     left_out: list[str] = []
     parts += _from_drives([path for path in paths if not is_store(path)], names, config, left_out)
     if not sum(len(tables["trips"]) for _, tables in parts):
-        cause = left_out[0] if left_out else "name a fleet store, drives, or the paper's table"
+        cause = left_out[0] if left_out else "name a store, drives or a table's file"
         raise SafeGapError(f"no trip to study: {cause}")
     for message in left_out:
         say(f"Left out: {message}")

@@ -56,7 +56,8 @@ class PaperTable:
     def _decimal_mark(self, name: str, texts: Mapping[str, str]) -> str:
         """1,234 and 1.234 could be either, so the column's other cells decide, or the table's."""
         every_cell = "".join(texts.values())
-        if "," not in every_cell and "." not in every_cell:
+        is_workbook = self.path.suffix.lower() == ".xlsx"  # Its numbers come with a point.
+        if "," not in every_cell and (is_workbook or "." not in every_cell):
             return "."
         for mark in DECIMAL_WITH:
             if mark in every_cell and _shows_decimals(texts.values(), mark):

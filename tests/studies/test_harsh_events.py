@@ -174,7 +174,7 @@ def test_a_column_that_gives_the_label_away_is_refused_or_pointed_out(trips_of):
     columns["GRdriving"] = np.log(columns["ha/100 km"])
     columns["GRwalking"] = np.where(columns["hb/100 km"] > 35, np.nan, 1)
 
-    results, _ = run_experiment(trips_of(columns), replace_plan(predictors=("risky_hours",)), 0)
+    results, _ = run_experiment(trips_of(columns), Plan(predictors=("risky_hours",)), 0)
 
     notices = "\n".join(results.notices)
     assert "accelerations: GRdriving alone gives the label away" in notices
@@ -183,10 +183,6 @@ def test_a_column_that_gives_the_label_away_is_refused_or_pointed_out(trips_of):
     for name in (*WITHHELD, "Braking score"):
         with pytest.raises(SafeGapError, match="made from the events"):
             named_predictors([name])
-
-
-def replace_plan(**changes):
-    return msgspec.structs.replace(QUICK, **changes)
 
 
 def test_the_measures_match_a_case_worked_on_paper():
@@ -201,7 +197,7 @@ def test_few_trips_give_thresholds_and_say_why_there_are_no_models(trips_of, tmp
     counts = {"ha": [0] * 10 + [1, 1, 9], "hb": [1] * 11 + [5, 9]}
     trips = trips_of(counts | {"total_distance": [2] * 12 + [0.1]})
 
-    results, _ = run_experiment(trips, replace_plan(min_km=0.5), 0)
+    results, _ = run_experiment(trips, Plan(min_km=0.5), 0)
 
     assert results.thresholds_per_100km == {"ha": 25, "hb": 150}
     write_report(results, tmp_path)

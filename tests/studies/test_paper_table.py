@@ -77,11 +77,11 @@ def test_a_workbook_is_searched_for_the_sheet_and_unknowns_stay_unknown(tmp_path
     book = openpyxl.Workbook()
     book.active.append(["Notes"])
     sheet = book.create_sheet()
-    for row in (["Title"], ["speed", "score", "colour"], [1.125, None, "red"], ["N/A", 7]):
+    for row in (["Title"], ["speed", "score", "colour"], [1.125, None, "red"], ["N/A", "7,5"]):
         sheet.append(row)
     book.save(path := tmp_path / "trips.xlsx")
 
-    np.testing.assert_equal(columns(path), ([1.125, np.nan], [np.nan, 7]))
+    np.testing.assert_equal(columns(path), ([1.125, np.nan], [np.nan, 7.5]))
     assert (read(path).lines, read(path).unread) == ([3, 4], ["colour"])
 
 

@@ -4,6 +4,7 @@ from fleet_app.studies.harsh_events.paper import DISTANCE, RATES, SHORTEST_TRIP_
 from fleet_app.studies.harsh_events.predictors import TOO_GOOD
 from fleet_app.studies.harsh_events.results import SPLIT_NAMES, Plan, Target
 from fleet_app.studies.harsh_events.trips import Trips
+from fleet_app.training.credits import NEAR_CRASHES
 
 FEW_TRIPS = 30
 
@@ -12,6 +13,11 @@ def about_trips(given: int, trips: Trips, plan: Plan) -> list[str]:
     notices = []
     if plan.quick:
         notices.append("A quick run, with few trees and epochs. Do not quote its models' scores.")
+    for name in sorted(NEAR_CRASHES & {source.name.lower() for source in trips.sources}):
+        notices.append(
+            f"Each {name} trip is a clip around a crash or near-crash, so rates and thresholds are "
+            "far above those of ordinary driving. Do not flag a fleet by them."
+        )
     if dropped := given - len(trips):
         notices.append(f"Trips left out, as not known to reach {plan.min_km:g} km: {dropped:,}.")
     if apart := int(trips.evaluation_only.sum()):

@@ -81,7 +81,7 @@ _PERCENTS = {
 PUBLISHED: dict[str, Any] = {
     "trips": 356_162,
     "centroids_per_100km": {"ha": (5.693, 91.942), "hb": (7.975, 82.835)},
-    "thresholds_per_100km": {"ha": 48.817, "hb": 45.405},
+    "thresholds_per_100km": {"ha": 48.82, "hb": 45.40},
     "dangerous_trips": {"ha": 25_767, "hb": 40_176},
     "predictors": (DISTANCE, "driving_duration", "avg driving speed", "speeding_score", "mu_score"),
     "models": {

@@ -30,7 +30,7 @@ def named_predictors(given: Sequence[str]) -> tuple[str, ...]:
 def why_unusable(train: Values) -> str | None:
     known = train[~np.isnan(train)].astype(np.float32)
     if len(known) < LEAST_KNOWN_SHARE * len(train):
-        return f"known for only {len(known):,} of {len(train):,} training trips"
+        return "unknown for most training trips"
     return None if np.ptp(known) else "the same in every training trip"
 
 
