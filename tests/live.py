@@ -4,14 +4,13 @@ import subprocess
 import time
 from contextlib import closing, contextmanager
 
-import psutil
-
 from edge_app.core.outputs import Health
 from edge_app.sim.demo import EventFeed
 from edge_app.sim.rig import DEVICES, Rig
 from edge_app.sim.scenarios import Phase, Scenario
 from edge_app.sim.unit_process import UnitProcess
 from edge_app.unit.journal import Snapshot
+from edge_app.unit.processes import find_child
 
 PATIENCE_S = 45
 
@@ -46,8 +45,7 @@ class LiveUnit:
         assert condition(), (self.now, self.health)
 
     def child(self, word):
-        children = psutil.Process(self.unit.process.pid).children()
-        return next(c for c in children if word in " ".join(c.cmdline()).split("{")[0])
+        return find_child(self.unit.process.pid, word)
 
     def close(self):
         self.unit.close()

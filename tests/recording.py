@@ -96,7 +96,7 @@ def kill_at_random(folder, kills, log_dir=None):
         with live_unit(folder, devices=["range"], log={"dir": str(log_dir)}) as unit:
             unit.wait_for(partial(is_keeping_up, log_dir, boot))
             daemon = psutil.Process(unit.unit.process.pid)
-            processes = [daemon, *daemon.children()]
+            processes = [daemon, *daemon.children(recursive=True)]
             unit.rig.stage.run_for(moments.uniform(0, 1.6))
             cuts_ns.append(time.monotonic_ns())
             for process in processes:  # Stopped first, so that none reacts to another's death.

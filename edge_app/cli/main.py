@@ -1,12 +1,16 @@
 """The command group, and the one place where errors become a line on standard error."""
 
 import sys
+from functools import cache
 from importlib import import_module
-from importlib.metadata import entry_points
+from typing import TYPE_CHECKING
 
 import click
 
 from edge_app.errors import SafeGapError
+
+if TYPE_CHECKING:
+    from importlib.metadata import EntryPoints
 
 # Each is defined in the module of its name, beside this one.
 UNIT_COMMANDS = (
@@ -17,16 +21,23 @@ UNIT_COMMANDS = (
 DESK_COMMANDS_GROUP = "safegap.commands"
 
 
+@cache
+def _desk_commands() -> "EntryPoints":
+    from importlib.metadata import entry_points  # Slow, and no use to the unit's own commands.
+
+    return entry_points(group=DESK_COMMANDS_GROUP)
+
+
 class Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [*UNIT_COMMANDS, *sorted(entry_points(group=DESK_COMMANDS_GROUP).names)]
+        return [*UNIT_COMMANDS, *sorted(_desk_commands().names)]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         command: click.Command | None = None
         if cmd_name in UNIT_COMMANDS:
             command = getattr(import_module(f"edge_app.cli.{cmd_name}"), cmd_name)
         else:
-            for entry_point in entry_points(group=DESK_COMMANDS_GROUP, name=cmd_name):
+            for entry_point in _desk_commands().select(name=cmd_name):
                 command = entry_point.load()
         return command
 

@@ -40,6 +40,7 @@ def upload(
         raise click.UsageError("--seconds needs a number.")
     _give_way()
     from edge_app.config import load_config
+    from edge_app.unit.heap import trim_heap
     from edge_app.upload.backoff import Backoff
     from edge_app.upload.display import show_progress, show_report
     from edge_app.upload.link import Link, read_token, token_path
@@ -79,6 +80,7 @@ def upload(
     if watching:
         # There is nothing to finish first: an upload may be cut at any point.
         signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(0))
+        trim_heap()
         watch(new_sender, log_dir, stop, show_pass)
         return
     if stick:
@@ -97,9 +99,7 @@ def upload(
 
 def _give_way() -> None:
     """The warnings share this CPU, and the recorder this SD card."""
-    import psutil
-
     os.nice(19)
-    if sys.platform == "linux":
-        with suppress(psutil.Error, OSError):  # Some containers forbid it.
-            psutil.Process().ionice(psutil.IOPRIO_CLASS_IDLE)
+    if sys.platform == "linux":  # Its disk priority follows from this.
+        with suppress(OSError):  # Some containers forbid it.
+            os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))

@@ -15,10 +15,17 @@ import msgspec
 
 from edge_app.config import Config
 from edge_app.core.samples import Note, Sample, Source
-from edge_app.sensors.device import describe
+from edge_app.sensors.device import PARKED_PERIOD_S, describe
+from edge_app.unit.heap import trim_heap
+
+DRIVEN, PARKED = b"d", b"p"  # What the daemon writes to our stdin.
+ASLEEP_WHILE_PARKED = ("steering_imu", "buttons")  # They cannot tell that a drive begins.
+IMU_PARKED_PAUSE_S = 0.22  # With its own 0.1 s, less than its FIFO holds.
 
 
-def open_reader(source: Source, parked: bool, config: Config) -> tuple[Iterator[list[Sample]], str]:
+def open_reader(
+    source: Source, parked: bool, config: Config, driven: threading.Event
+) -> tuple[Iterator[list[Sample]], str]:
     """The reader and its port. Each process imports only its own device's libraries."""
     if source == "obd" and config.obd and parked:
         from edge_app.sensors import battery_reader
@@ -35,7 +42,7 @@ def open_reader(source: Source, parked: bool, config: Config) -> tuple[Iterator[
     if source == "mobileye" and config.mobileye:
         from edge_app.sensors import mobileye_reader
 
-        return mobileye_reader.read(config.mobileye), config.mobileye.channel
+        return mobileye_reader.read(config.mobileye, driven), config.mobileye.channel
     if source == "gps" and config.gps:
         from edge_app.sensors import gps_reader
 
@@ -53,28 +60,32 @@ def open_reader(source: Source, parked: bool, config: Config) -> tuple[Iterator[
     raise ValueError(f"{source} has no reader in this config")
 
 
-def _end_with_the_daemon() -> None:
+def _follow_the_daemon(driven: threading.Event) -> None:
     """Even a daemon killed outright closes our stdin. An orphan would go on polling the car."""
-    os.read(sys.stdin.fileno(), 1)
+    while news := os.read(0, 1):
+        (driven.set if news == DRIVEN else driven.clear)()
     os._exit(0)
 
 
-def main() -> None:
-    source, parked, config = msgspec.json.decode(sys.argv[1], type=tuple[Source, bool, Config])
-    threading.Thread(target=_end_with_the_daemon, daemon=True).start()
+def main(argument: bytes) -> None:
+    source, parked, config = msgspec.json.decode(argument, type=tuple[Source, bool, Config])
+    driven = threading.Event()
+    driven.set()
+    threading.Thread(target=_follow_the_daemon, args=[driven], daemon=True).start()
     logging.disable()  # Problems reach the user as notes, not as the libraries' own logging.
     encode_lines = msgspec.json.Encoder().encode_lines
-    reader, port = open_reader(source, parked, config)
+    reader, port = open_reader(source, parked, config, driven)
+    trim_heap()
     # Each write is shorter than PIPE_BUF, so a kill never leaves half a line in the pipe.
     try:
         for samples in reader:
             os.write(sys.stdout.fileno(), encode_lines(samples) or b"\n")
+            while source in ASLEEP_WHILE_PARKED and not driven.wait(PARKED_PERIOD_S):
+                os.write(sys.stdout.fileno(), b"\n")
+            if source == "imu":
+                driven.wait(IMU_PARKED_PAUSE_S)
     except BrokenPipeError:
         pass
     except Exception as error:  # Libraries raise all sorts on garbled input; each means start over.
         note = Note(time.monotonic_ns(), source, describe(error, port)[:300])
         os.write(sys.stdout.fileno(), encode_lines([note]))
-
-
-if __name__ == "__main__":
-    main()

@@ -4,6 +4,8 @@ import errno
 import fcntl
 import os
 
+PARKED_PERIOD_S = 1.0  # The daemon gives a silent reader two seconds.
+
 
 class DeviceError(Exception):
     """The device cannot be read for now. The message says why, for the technician."""

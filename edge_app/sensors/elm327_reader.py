@@ -7,8 +7,6 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-import obd
-
 from edge_app.config import ObdConfig
 from edge_app.core.samples import Battery, Ignition, Note, Sample, Speed
 from edge_app.core.units import MILLISECOND_NS, SECOND_NS
@@ -25,6 +23,10 @@ from edge_app.sensors.elm327 import (
     parse_apart,
 )
 from edge_app.sensors.elm327_port import open_adapter
+from edge_app.sensors.without_pint import without_pint
+
+with without_pint():
+    import obd
 
 SPEED_TTL_NS = 900 * MILLISECOND_NS  # A K-line car manages about four replies a second.
 RESET_AFTER_NS = 3 * SECOND_NS

@@ -2,14 +2,16 @@
 
 import time
 from collections.abc import Iterator
+from io import BytesIO
+from threading import Event
 from typing import Any
 
 import can
 
 from edge_app.config import MobileyeConfig
-from edge_app.core.samples import DEFAULT_TTL_NS, Note, Sample
+from edge_app.core.samples import DEFAULT_TTL_NS, Note, Sample, Speed
 from edge_app.core.units import SECOND_NS
-from edge_app.sensors.device import DeviceError, claim, describe
+from edge_app.sensors.device import PARKED_PERIOD_S, DeviceError, claim, describe
 from edge_app.sensors.mobileye import MobileyeDecoder
 
 WAIT_S = 0.25
@@ -21,7 +23,30 @@ LONGEST_BACKLOG_NS = SECOND_NS  # A busy bus never leaves that gap.
 BUS_OFF_BIT = 0x40  # In a SocketCAN error frame's id.
 
 
-def read(config: MobileyeConfig) -> Iterator[list[Sample]]:
+class ReadAhead:
+    """python-can reads its slcan port a byte at a time, at two system calls each."""
+
+    def __init__(self, port: Any) -> None:
+        self._port = port
+        self._ahead = BytesIO()
+        self.in_waiting = 64  # It then reads up to a line's end before it looks at its clock.
+
+    def read(self, size: int) -> bytes:
+        if not (data := self._ahead.read(size)):
+            first = self._port.read(1)
+            self._ahead = BytesIO(first + self._port.read(self._port.in_waiting))
+            data = self._ahead.read(size)
+        return data
+
+    def reset_input_buffer(self) -> None:
+        self._ahead = BytesIO()
+        self._port.reset_input_buffer()
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._port, name)
+
+
+def read(config: MobileyeConfig, driven: Event | None = None) -> Iterator[list[Sample]]:
     is_slcan = config.interface == "slcan"
     options: dict[str, Any] = {}
     if is_slcan:
@@ -31,7 +56,16 @@ def read(config: MobileyeConfig) -> Iterator[list[Sample]]:
         with can.Bus(
             config.channel, config.interface, ignore_config=True, bitrate=config.bitrate, **options
         ) as bus:
-            yield from listen(bus, config)
+            if is_slcan:
+                bus.serialPortOrig = ReadAhead(bus.serialPortOrig)  # type: ignore[attr-defined]
+            while True:
+                for samples in listen(bus, config):
+                    yield samples
+                    if driven and not driven.is_set() and any(type(s) is Speed for s in samples):
+                        break
+                # Parked, a look at the car's speed now and then is enough.
+                if driven and not driven.wait(PARKED_PERIOD_S) and is_slcan:
+                    bus.flush()  # type: ignore[attr-defined]
     except can.CanOperationError as error:
         hint = "" if is_slcan else f"; {_bus_checks(config)}"
         raise DeviceError(describe(error, config.channel) + hint) from None

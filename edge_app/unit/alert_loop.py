@@ -20,7 +20,7 @@ from edge_app.unit.signaller import Signaller
 from edge_app.unit.status import StatusBoard
 from edge_app.unit.status_socket import StatusServer
 
-TICK_NS = 100 * MILLISECOND_NS
+TICK_NS, PARKED_TICK_NS = 100 * MILLISECOND_NS, 500 * MILLISECOND_NS
 AT_REST_KMH = 5.0  # A GPS shows some speed in a parked car.
 
 
@@ -65,18 +65,24 @@ class AlertLoop:
         """Returns when told to stop, or when a technician asks for the sensors of a car at rest."""
         gc.freeze()  # Keeps the libraries' objects out of every later collection.
         self._notifier.ready("Watching the road")
-        tick_ns = 0
+        tick_ns, are_chores_due = 0, False
         try:
             while not stop.made:
                 now_ns = time.monotonic_ns()
                 if now_ns >= tick_ns:
-                    self._tick(now_ns)
+                    self._step([Tick(now_ns)])
+                    are_chores_due = True
+                    # Just past each second of the trip, so a tick, not a frame, runs the CNN.
+                    period_ns = TICK_NS if self._trips.engine else PARKED_TICK_NS
+                    tick_ns = now_ns + 1 + (self._trips.started_ns - now_ns) % period_ns
+                elif are_chores_due and self._inputs.has_time_to_spare(now_ns):
+                    are_chores_due = False
+                    self._do_chores(now_ns)
                     if visit.is_asked() and not self._is_moving(now_ns):
                         break
-                    # Just past each second of the trip, so a tick, not a frame, runs the CNN.
-                    tick_ns = now_ns + 1 + (self._trips.started_ns - now_ns) % TICK_NS
-                wake_ns = min(tick_ns, self._signaller.advance(now_ns))
-                self._step(self._inputs.wait((wake_ns - now_ns) / SECOND_NS))
+                else:
+                    wake_ns = min(tick_ns, self._signaller.advance(now_ns))
+                    self._step(self._inputs.wait((wake_ns - now_ns) / SECOND_NS))
         finally:
             self._signaller.go_dark(time.monotonic_ns())
         self._journal.report([*self._unreported, *self._trips.end()])
@@ -98,8 +104,7 @@ class AlertLoop:
         else:
             self._signaller.go_dark(now_ns)
 
-    def _tick(self, now_ns: int) -> None:
-        self._step([Tick(now_ns)])
+    def _do_chores(self, now_ns: int) -> None:
         self._step(self._inputs.tend(self._trips.power))
         self._show(now_ns)
         self._notifier.feed_watchdog(now_ns)

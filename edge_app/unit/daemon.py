@@ -4,6 +4,7 @@ import os
 import sys
 import time
 from contextlib import ExitStack, closing, suppress
+from importlib import import_module
 from pathlib import Path
 
 from edge_app.config import Config, load_config
@@ -20,6 +21,7 @@ from edge_app.unit.journal import Journal
 from edge_app.unit.locks import VisitWatch, mark_daemon_alive, try_lock
 from edge_app.unit.notify import Notifier
 from edge_app.unit.pins import open_pins
+from edge_app.unit.processes import FORKER
 from edge_app.unit.recorder_link import RecorderLink
 from edge_app.unit.recorder_messages import LogState
 from edge_app.unit.status_socket import StatusServer
@@ -30,8 +32,11 @@ RESUMED = "SAFEGAP_RESUMED"
 
 def run_unit(config_path: Path, as_json: bool) -> None:
     """Runs until SIGTERM or Ctrl-C."""
-    stop, notifier = StopRequest(), Notifier()
     config = load_config(config_path)
+    with suppress(Exception):  # Loading the model reports it.
+        import_module("numpy")  # Before the fork, or its import would copy the shared pages.
+    FORKER.fork_now()
+    stop, notifier = StopRequest(), Notifier()
     log_dir = Path(config.log.dir).expanduser()
     visit = VisitWatch(log_dir)
     if RESUMED not in os.environ:
@@ -71,6 +76,7 @@ def _watch_the_road(
         with suppress(FileNotFoundError):
             os.close(os.open(config.outputs.trace, os.O_WRONLY | os.O_TRUNC))
     with ExitStack() as stack:
+        stack.callback(FORKER.close)
         pins = stack.enter_context(closing(open_pins(config.outputs)))
         status = stack.enter_context(closing(_status_if_possible(log_dir)))
         inputs = stack.enter_context(closing(Inputs(config)))

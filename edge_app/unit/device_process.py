@@ -1,7 +1,6 @@
 """Keeps a reader running in a process of its own, where it can block or crash and harm nothing."""
 
 import os
-import subprocess
 import threading
 import time
 
@@ -10,8 +9,10 @@ import msgspec
 from edge_app.config import Config
 from edge_app.core.samples import Note, Sample, Source
 from edge_app.core.units import SECOND_NS
-from edge_app.unit.processes import start_child
+from edge_app.sensors.child import DRIVEN, PARKED
+from edge_app.unit.processes import FORKER
 
+READER = "edge_app.sensors.child"
 # An ELM327 searching every protocol, on a slow Pi, needs most of this.
 START_DEADLINE_NS = 25 * SECOND_NS
 SILENCE_DEADLINE_NS = 2 * SECOND_NS
@@ -34,6 +35,7 @@ class DeviceProcess:
         self._heard_ns = 0
         self._read_ns = time.monotonic_ns()
         self._parked = self._closing = False
+        self._is_on_trip = True
         self._changed = threading.Event()
         self._supervisor = threading.Thread(target=self._supervise, name=source, daemon=True)
         self._supervisor.start()
@@ -55,6 +57,10 @@ class DeviceProcess:
             self._parked, self._read_ns = parked, time.monotonic_ns()
             self._changed.set()
 
+    def set_on_trip(self, is_on_trip: bool) -> None:
+        """Between trips a reader does less, but stays, so that it is back within a moment."""
+        self._is_on_trip = is_on_trip
+
     def close(self) -> None:
         self._closing = True
         self._changed.set()
@@ -70,7 +76,7 @@ class DeviceProcess:
             try:
                 self._run_child(started_ns)
             except OSError as error:
-                self._note(f"its process cannot start: {error.strerror}")
+                self._note(f"its process cannot start: {error.strerror or error}")
             if self._read_ns - started_ns > STEADY_AFTER_NS or self._changed.is_set():
                 retry_s = FIRST_RETRY_S
             hopeless = time.monotonic_ns() - self._read_ns > HOPELESS_AFTER_NS
@@ -79,10 +85,15 @@ class DeviceProcess:
 
     def _run_child(self, started_ns: int) -> None:
         argument = (self._source, self._parked, self._config)
-        with start_child(
-            "edge_app.sensors.child", argument, subprocess.PIPE, self._child_end
-        ) as child:
-            while not self._changed.wait(CHECK_PERIOD_S) and child.poll() is None:
+        # The reader ends when this pipe closes, as it does even if the daemon is killed outright.
+        stdin, keep_alive = os.pipe()
+        with os.fdopen(stdin, "rb"), os.fdopen(keep_alive, "wb", buffering=0) as orders:
+            child = FORKER.start_child(self._source, READER, argument, stdin, self._child_end)
+            told = True
+            while not self._changed.wait(CHECK_PERIOD_S) and not child.has_ended():
+                if told != self._is_on_trip:
+                    told = not told
+                    orders.write(DRIVEN if told else PARKED)
                 if self._heard_ns > started_ns:
                     deadline_ns = self._heard_ns + SILENCE_DEADLINE_NS
                 else:

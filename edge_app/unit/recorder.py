@@ -132,7 +132,7 @@ class Recorder:
                 print(f"safegap: {problem}", file=sys.stderr, flush=True)
 
 
-def main() -> None:
+def main(argument: bytes) -> None:
     signal.signal(signal.SIGTERM, signal.SIG_IGN)  # systemd signals every process of a service.
     os.umask(0o027)  # A log tells where and how someone drove.
     last_report = None
@@ -144,7 +144,7 @@ def main() -> None:
             with suppress(OSError):
                 os.write(sys.stdout.fileno(), msgspec.json.encode(latest) + b"\n")
 
-    config, model_sha256 = msgspec.json.decode(sys.argv[1], type=tuple[Config, str | None])
+    config, model_sha256 = msgspec.json.decode(argument, type=tuple[Config, str | None])
     recorder = Recorder(config, model_sha256, report)
     decode = msgspec.json.Decoder(Batch).decode
     for line in sys.stdin.buffer:
@@ -154,7 +154,3 @@ def main() -> None:
             continue
         recorder.write(batch)
     recorder.close()
-
-
-if __name__ == "__main__":
-    main()

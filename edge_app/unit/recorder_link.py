@@ -2,7 +2,6 @@
 
 import os
 import select
-import subprocess
 import threading
 import time
 from contextlib import suppress
@@ -13,9 +12,10 @@ from edge_app.config import Config
 from edge_app.core.outputs import PowerState, Private, Summary
 from edge_app.core.samples import Record, Start, TrialPhase
 from edge_app.core.units import SECOND_NS
-from edge_app.unit.processes import start_child
+from edge_app.unit.processes import FORKER
 from edge_app.unit.recorder_messages import Batch, LogState, Report
 
+RECORDER = "edge_app.unit.recorder"
 MAX_BACKLOG_BYTES = 8 * 1024 * 1024  # About four minutes with every sensor fitted.
 CLOSE_TIMEOUT_S = 5.0
 RESTART_AFTER_S, MAX_RESTART_AFTER_S = 0.25, 30.0
@@ -117,7 +117,7 @@ class RecorderLink:
         while True:
             began_s = time.monotonic()
             with suppress(OSError):
-                if self._run_recorder((config, model_sha256)) == 0:
+                if self._run_recorder((config, model_sha256)):
                     os.close(self._child_end)
                     return
             self._problem = "the recorder died"
@@ -127,13 +127,16 @@ class RecorderLink:
             time.sleep(RESTART_AFTER_S)
             wait_s = min(2 * wait_s, MAX_RESTART_AFTER_S)
 
-    def _run_recorder(self, argument: object) -> int:
-        child = start_child("edge_app.unit.recorder", argument, self._child_end, subprocess.PIPE)
-        with child:
-            for line in child.stdout or ():
+    def _run_recorder(self, argument: object) -> bool:
+        """Whether it finished its work."""
+        ours, theirs = os.pipe()
+        with os.fdopen(ours, "rb") as reports:
+            with os.fdopen(theirs, "wb"):
+                child = FORKER.start_child("recorder", RECORDER, argument, self._child_end, theirs)
+            for line in reports:
                 report = msgspec.json.decode(line, type=Report)
                 self._problem = report.problem
                 self.next_phase = report.next_phase or self.next_phase
                 if report.not_written:
                     self._reported[report.start_ns] = report.not_written
-        return child.returncode
+        return child.wait()

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any, Literal
 
 import msgspec
-from mcap.writer import MCAP0_MAGIC
 
 from edge_app.config import UNIT_ID_PATTERN
 from edge_app.core.outputs import Summary
@@ -21,6 +20,7 @@ from edge_app.unit.trip_digest import TripDigest
 LEDGER_NAME = "trips.json"
 RECENT_TRIPS_KEPT = 50
 TRIP_NAME = re.compile(rf"({UNIT_ID_PATTERN})-([0-9]{{6,12}})-([0-9a-f]{{8}})\.mcap")
+MCAP0_MAGIC = b"\x89MCAP0\r\n"  # Importing it from mcap would cost the uploader 2 MB.
 # MCAP's footer record, which is 20 bytes after its opcode and length, and the closing magic.
 FOOTER_START = b"\x02" + (20).to_bytes(8, "little")
 SEAL_BYTES = len(FOOTER_START) + 20 + len(MCAP0_MAGIC)

@@ -71,7 +71,7 @@ def test_only_the_alert_loop_is_real_time_and_none_is_root(box):
     box.wait_for(lambda: box.rig.obd.speed_replies > replies + 3)
     daemon = box.process(DAEMON)
     assert os.sched_getscheduler(daemon.pid) == os.SCHED_FIFO | os.SCHED_RESET_ON_FORK
-    children = daemon.children()
+    children = daemon.children(recursive=True)
     assert len(children) >= 2  # The recorder and the adapter's reader.
     assert {os.sched_getscheduler(child.pid) for child in children} == {os.SCHED_OTHER}
     assert 0 not in daemon.uids()

@@ -68,7 +68,7 @@ def test_a_real_near_crash_from_sim_sounds_a_separate_run(tmp_path, safegap, sha
 def test_a_silent_adapter_is_killed_shown_as_blind_and_comes_back(tmp_path):
     with live_unit(tmp_path, devices=["obd", "range"]) as unit:
         unit.wait_for(lambda: unit.now.light == "green")
-        first_reader = unit.child('"obd"')
+        first_reader = unit.child("obd")
         unit.rig.obd.answer = lambda request: None
         unit.wait_for(lambda: unit.now.light == "blind" and unit.now.speed_kmh is None)
         unit.wait_for(lambda: not first_reader.is_running())
@@ -97,7 +97,7 @@ def test_a_frozen_recorder_stops_no_warning_and_loses_nothing(tmp_path):
 def test_a_daemon_killed_outright_leaves_a_readable_log_and_no_process(tmp_path):
     with live_unit(tmp_path) as unit:
         unit.wait_for(lambda: unit.is_ok("obd"))
-        children = psutil.Process(unit.unit.process.pid).children()
+        children = psutil.Process(unit.unit.process.pid).children(recursive=True)
         os.kill(unit.unit.process.pid, signal.SIGKILL)
 
     _, alive = psutil.wait_procs(children, timeout=5)

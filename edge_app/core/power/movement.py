@@ -12,7 +12,7 @@ GPS_SURE_KMH, GPS_SURE_NS = 25.0, 4500 * MILLISECOND_NS
 WHEELS_MOVING_KMH, WHEELS_MOVING_NS = 1.0, 500 * MILLISECOND_NS
 # Doors, gusts and loading rock a car back and forth. Pulling away or turning pushes one way.
 PUSH_MPS2, TURN_DPS, PUSH_NS = 0.6, 4.0, 1500 * MILLISECOND_NS
-REST_BURSTS = 100  # The reading at rest follows a new slope in about ten seconds.
+REST_RECORDS = 1000  # The reading at rest follows a new slope in about ten seconds.
 
 
 class SpeedMovement:
@@ -54,7 +54,8 @@ class ImuMovement:
         now += [m / IMU_COUNTS_PER_DPS / TURN_DPS for m in means[3:]]
         rest = self._rest or now
         push = [value - at_rest for value, at_rest in zip(now, rest, strict=True)]
-        self._rest = [at_rest + p / REST_BURSTS for at_rest, p in zip(rest, push, strict=True)]
+        share = len(burst.counts) / REST_RECORDS
+        self._rest = [at_rest + p * share for at_rest, p in zip(rest, push, strict=True)]
         if dist(now, rest) < 1:
             self._pushed_ns = None
             return False
