@@ -32,11 +32,11 @@ RESUMED = "SAFEGAP_RESUMED"
 
 def run_unit(config_path: Path, as_json: bool) -> None:
     """Runs until SIGTERM or Ctrl-C."""
+    stop, notifier = StopRequest(), Notifier()
     config = load_config(config_path)
     with suppress(Exception):  # Loading the model reports it.
         import_module("numpy")  # Before the fork, or its import would copy the shared pages.
     FORKER.fork_now()
-    stop, notifier = StopRequest(), Notifier()
     log_dir = Path(config.log.dir).expanduser()
     visit = VisitWatch(log_dir)
     if RESUMED not in os.environ:

@@ -45,6 +45,8 @@ def prepare_to_share() -> None:
 def serve() -> None:
     """Standard input is the link to the daemon."""
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # Their ends show on their lifelines.
+    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, signal.SIG_DFL)
     _show_name("forker")
     with socket.socket(fileno=os.dup(0)) as daemon:
         while fds := socket.recv_fds(daemon, 1, 3)[1]:
