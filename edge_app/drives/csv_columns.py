@@ -3,14 +3,19 @@
 import re
 from array import array
 from dataclasses import dataclass
+from itertools import pairwise
 from math import isnan, nan
 from typing import TypeAlias
 
-from edge_app.drives.csv_table import Table, quoted
+from edge_app.drives.csv_table import Table, column_name, quoted
+from edge_app.drives.imports.vocabulary import QUANTITIES
 from edge_app.errors import SafeGapError
 
 REQUIRED = ("time_s", "speed_kmh")
 MAX_DURATION_H = 48
+# A data logger may run at 1 kHz, but then its drive lasts longer than a minute.
+MOST_ROWS_PER_S, MOST_ROWS_PER_S_IF_BRIEF, BRIEF_S = 5000, 250, 60
+FEWEST_STEPS_FOR_A_RATE = 10
 
 # Wide enough for a sensor's spikes; meant to catch wrong units and codes such as -1 or 65535.
 RANGES: dict[str, tuple[float, float]] = {
@@ -32,6 +37,14 @@ FLAG_WORDS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 MISSING = frozenset({"", "-", "--", "na", "n/a", "#n/a", "nan", "-nan", "null", "none", "<na>"})
 THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 
+# Such as gap_ft: the column that it stands in for, and its unit's size.
+OTHER_UNITS = {
+    column_name(f"{quantity}_{unit}"): (column, size)
+    for quantity, (column, units) in QUANTITIES.items()
+    for unit, size in units.items()
+    if unit and column not in REQUIRED
+}
+
 Values: TypeAlias = "array[float]"
 
 
@@ -52,14 +65,19 @@ def read_columns(table: Table) -> Columns:
     for name in RANGES:
         if table.names.count(name) > 1:
             raise table.error(f"two columns are named {name}; remove or rename one")
-    if unread := [name for name in table.names if name and name not in RANGES]:
-        table.notes.append(f"columns not read: {quoted(', '.join(unread))}")
     place = {name: table.names.index(name) for name in RANGES if name in table.names}
+    sizes: dict[str, float] = {}
+    for index, written in enumerate(table.names):
+        if written in OTHER_UNITS and (other := OTHER_UNITS[written])[0] not in place:
+            place[other[0]], sizes[other[0]] = index, other[1]
+    place = {name: place[name] for name in RANGES if name in place}  # gap_valid before gap_m.
+    if unread := [name for i, name in enumerate(table.names) if name and i not in place.values()]:
+        table.notes.append(f"columns not read: {quoted(', '.join(unread))}")
     time_place = place.pop("time_s")
     columns = Columns(array("q"), {name: array("d") for name in place})
     plan = [(name, place[name], values.append) for name, values in columns.values.items()]
     validity = columns.values.get("gap_valid")
-    numbers = Numbers(table)
+    numbers = Numbers(table, sizes)
     first_s = last_s = nan
     for cells in table.rows():
         try:
@@ -75,10 +93,10 @@ def read_columns(table: Table) -> Columns:
         # Rounding to the microsecond undoes float error, here and in the program that saved it.
         t_ns = round((time_s - first_s) * 1e6) * 1000
         if time_s < last_s and t_ns < columns.times_ns[-1]:
-            raise table.error(
-                f"time_s runs back from {last_s} to {time_s}; "
-                "sort the rows by time, and keep one drive to a file"
-            )
+            fix = "sort the rows by time, and keep one drive to a file"
+            if THOUSANDS.fullmatch(cells[time_place].strip()) and last_s > 100 * time_s:
+                fix = f"write {quoted(cells[time_place])} with no thousands separator"
+            raise table.error(f"time_s runs back from {last_s} to {time_s}; {fix}")
         if time_s - first_s > MAX_DURATION_H * 3600:
             raise table.error(
                 f"time_s {time_s} is over {MAX_DURATION_H} h after the first row; "
@@ -92,20 +110,33 @@ def read_columns(table: Table) -> Columns:
     if not columns.times_ns:
         raise table.error("the file ends with no rows under its header; export the drive again")
     numbers.check_decimal_mark()
+    steps = sum(before != after for before, after in pairwise(columns.times_ns))
+    if problem := impossible_rate(steps, last_s - first_s):
+        raise table.error(
+            f"by time_s, {problem}; give seconds, or for days --column time='time_s [d]'"
+        )
     return columns
+
+
+def impossible_rate(steps: int, span_s: float) -> str | None:
+    most_per_s = MOST_ROWS_PER_S_IF_BRIEF if span_s < BRIEF_S else MOST_ROWS_PER_S
+    if steps < FEWEST_STEPS_FOR_A_RATE or steps <= most_per_s * span_s:
+        return None
+    return f"{steps + 1:,} rows take only {span_s:.3g} s, which is too fast for a drive's log"
 
 
 class Numbers:
     """Reads cells, and holds a file to one decimal mark so that 1,234 is never a guess."""
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: Table, unit_sizes: dict[str, float]) -> None:
         self._table = table
+        self._unit_sizes = unit_sizes
         self._marks: dict[str, Sighting] = {}
         self._unproven = {".", ","}
 
     def read(self, name: str, cell: str) -> float:
         try:
-            value = float(cell.replace(",", "."))
+            value = float(cell.replace(",", ".")) * self._unit_sizes.get(name, 1)
         except ValueError:
             return self._read_other(name, cell)
         low, high = RANGES[name]

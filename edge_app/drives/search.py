@@ -24,7 +24,11 @@ class Job:
 class Plan:
     jobs: list[Job] = field(default_factory=list)
     failures: list[tuple[Path, str]] = field(default_factory=list)  # Each message names its path.
-    passed_over: int = 0
+    others: list[Path] = field(default_factory=list)  # Met in a folder, and no drives.
+
+    @property
+    def passed_over(self) -> int:
+        return len(self.others)
 
 
 def plan_replay(
@@ -44,7 +48,7 @@ def plan_replay(
         for path in _files_under(given, out, plan) if is_folder else [given]:
             try:
                 if is_folder and not _is_wanted(path, trip_logs_only, mapping):
-                    plan.passed_over += 1
+                    plan.others.append(path)
                     continue
                 size_bytes = path.stat().st_size
                 found.setdefault(path.resolve(), (path, size_bytes))

@@ -157,7 +157,7 @@ def test_a_last_value_that_may_be_cut_is_noted(load):
 
 
 def test_a_misspelt_column_is_noted_and_its_bytes_need_not_be_utf8(load):
-    assert load(b"time_s,speed_kmh,gap_cm\n0,50,\xb0\n").notes == ["columns not read: 'gap_cm'"]
+    assert load(b"time_s,speed_kmh,oil_c\n0,50,\xb0\n").notes == ["columns not read: 'oil_c'"]
 
 
 @pytest.mark.parametrize(

@@ -207,7 +207,6 @@ def test_what_is_lost_or_repaired_is_noted(load, text, km, note):
         (table("Time (s),Engine RPM (rpm)", "{},900".format), "no speed"),
         (table("Time,Speed (mph)", lambda s: f"{at(s, '%x %H:%M')},36"), "no time to the second"),
         (table("Time (sec),Speed (mph)", "{},22,4".format), "3 cells, not 2"),
-        (table("Time (ms),Speed (mph)", lambda s: f'"{s * 100:,}",22'), "thousands"),
         (table("Time (sec),Speed (mph)", lambda s: f"{s % 50},22"), "turns back"),
         (table("When,Vel", "{},36".format), "it has 'When', 'Vel'"),
         (gpx(SECONDS).replace("time>", "name>"), "no time"),

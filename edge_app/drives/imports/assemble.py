@@ -17,6 +17,7 @@ from edge_app.drives.drive_csv import samples_of, ttls_ns
 from edge_app.drives.imports.log import SEGMENT, SPEEDS, Log
 from edge_app.drives.imports.positions import Fix, fresh_fixes, speeds_along, without_jumps
 from edge_app.drives.imports.speeds import BRIDGED_S, Speeds, filled, from_column, from_stretches
+from edge_app.drives.imports.stamps import YEAR_LAST, stated_offset_s, wall_seconds
 from edge_app.drives.imports.timeline import Floats, order_rows
 
 POSITIONS = "the positions"
@@ -44,16 +45,31 @@ def assemble(log: Log) -> Drive:
     speeds = _best(log, [source for source in sources if len(source.kmh)])
     facts: dict[str, object] = {"layout": log.layout, "speed_from": speeds.label.strip("'")}
     facts["uncovered_s"] = _note_holes(log, speeds, times_s[-1])
-    if log.unix_s_at_zero is not None:
-        unix_s = log.unix_s_at_zero + log.times_s[rows[0]]
-        if UNIX_RANGE_S[0] < unix_s < UNIX_RANGE_S[1]:
-            start = datetime.fromtimestamp(round(unix_s, 3), UTC)
-            facts["start_utc"] = start.isoformat(timespec="milliseconds")
+    facts |= log.facts | _start(log, log.times_s[rows[0]])
     others = Columns(
         array("q", _ns(times_s)), {name: array("d", column) for name, column in columns.items()}
     )
     samples = heapq.merge(_speed_samples(speeds), samples_of(others), key=attrgetter("t_ns"))
     return Drive(Start(0), samples, notes=log.notes, facts=facts)
+
+
+def _start(log: Log, first_s: float) -> dict[str, object]:
+    """In UTC if the file gives that, else by its own clock."""
+    text, stamp_s = log.stamp or ("", 0.0)
+    offset_s, wall_s = stated_offset_s(text), wall_seconds(text)
+    facts: dict[str, object] = {"utc_offset_s": offset_s} if offset_s else {}
+    if log.unix_s_at_zero is not None:
+        start_s, is_utc = log.unix_s_at_zero + first_s, True
+    elif wall_s is not None:
+        start_s, is_utc = wall_s + first_s - stamp_s - (offset_s or 0), offset_s is not None
+    else:
+        if date := YEAR_LAST.search(text):
+            facts["unclear_date"] = date[0]
+        return facts
+    if UNIX_RANGE_S[0] < start_s < UNIX_RANGE_S[1]:
+        start = datetime.fromtimestamp(round(start_s, 3), UTC).isoformat(timespec="milliseconds")
+        facts |= {"start_utc": start} if is_utc else {"start_local": start.removesuffix("+00:00")}
+    return facts
 
 
 def _fixes(log: Log, times_s: Floats, segments: Floats, columns: dict[str, Floats]) -> list[Fix]:

@@ -26,6 +26,8 @@ class Log:
         self.columns: dict[str, array[float]] = {}
         self.labels: dict[str, str] = {}  # What the file calls each speed.
         self.unix_s_at_zero: float | None = None  # None: the time zone is unknown.
+        self.stamp: tuple[str, float] | None = None  # A date and time as written, and its time_s.
+        self.facts: dict[str, object] = {}
         self.notes: list[str] = []
         self._faults: Counter[str] = Counter()
         self._first_faults: dict[str, str] = {}

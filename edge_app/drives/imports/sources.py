@@ -3,6 +3,7 @@
 import csv
 import gzip
 import io
+import re
 import warnings
 import zipfile
 import zlib
@@ -18,6 +19,10 @@ from edge_app.drives.drive import NotADriveError
 from edge_app.errors import SafeGapError
 
 HEAD_BYTES = 2**17
+# A formula that gave empty text has a result, and the type "str".
+BARE_FORMULA = re.compile(
+    rb'<c r="(\w+)"(?![^>]*t="str")[^>]*><f[^>]*(?:/>|>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>'
+)
 Rows: TypeAlias = Generator[tuple[int, list[str]], None, None]  # Each with its line number.
 # The opening rows, and a way to read them all. A sheet, or a CSV file split at one separator.
 Sheet: TypeAlias = tuple[list[list[str]], Callable[[list[str]], Rows]]
@@ -66,6 +71,18 @@ def xlsx_sheets(path: Path) -> Iterator[Sheet]:
 
         yield [cells for line, cells in opening if line], rows
         number += 1
+
+
+def check_formulas_have_values(path: Path) -> None:
+    """A program that writes a formula leaves its result for a spreadsheet to work out."""
+    with zipfile.ZipFile(path) as archive:
+        for name in archive.namelist():
+            is_sheet = name.startswith("xl/worksheets/")
+            if is_sheet and (found := BARE_FORMULA.search(archive.read(name))):
+                raise SafeGapError(
+                    f"{path} has formulas with no saved result, as in cell {found[1].decode()}; "
+                    "open it in a spreadsheet program, and save it again"
+                )
 
 
 def _read(path: Path, most_bytes: int, notes: list[str]) -> bytes:

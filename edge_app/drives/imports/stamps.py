@@ -24,6 +24,7 @@ YEAR_FIRST = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?!\d)")
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 MONTH = re.compile(rf"\b({'|'.join(MONTHS)})\b", re.I)
 SAME_DAY_STEP_S = 60
+YEAR_LAST = re.compile(r"(?<!\d)(\d\d?)([-/.])(\d\d?)\2(\d{4})(?!\d)")
 
 
 class Days:
@@ -57,8 +58,15 @@ class Stamps:
         self._days = Days()
         self._dates: dict[tuple[str, str], tuple[float | None, int | None]] = {}
         self.is_utc = True
+        self.first: tuple[str, float] | None = None
 
     def seconds(self, text: str) -> float | None:
+        seconds = self._seconds(text)
+        if self.first is None and seconds is not None:
+            self.first = text, seconds
+        return seconds
+
+    def _seconds(self, text: str) -> float | None:
         text = text.strip()
         match = CLOCK.search(text) or DOTTED_CLOCK.search(text)
         if match is None:
@@ -89,6 +97,26 @@ def unix_seconds(text: str) -> float | None:
     stamps = Stamps()
     seconds = stamps.seconds(text)
     return seconds if stamps.is_utc else None
+
+
+def stated_offset_s(text: str) -> int | None:
+    match = CLOCK.search(text) or DOTTED_CLOCK.search(text)
+    offset_s = _zone_s(HALF_DAY.sub("", text[match.end() :])) if match else None
+    return offset_s if offset_s is not None and abs(offset_s) < DAY_S else None
+
+
+def wall_seconds(text: str) -> float | None:
+    """From 1970 by the stamp's own clock. None if its date is missing or reads two ways."""
+    if match := YEAR_LAST.search(text):
+        day, month = int(match[1]), int(match[3])
+        if month > 12:
+            day, month = month, day
+        elif day <= 12 and day != month and match[2] != ".":  # Points go with the day first.
+            return None
+        text = text.replace(match[0], f"{match[4]}-{month}-{day}")
+    stamps = Stamps(named_utc=True)
+    seconds = stamps.seconds(text)
+    return seconds + (stated_offset_s(text) or 0) if seconds and stamps.is_utc else None
 
 
 def _zone_s(after_clock: str) -> int | None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
 from math import isfinite, isnan, nan
 from pathlib import Path
 from statistics import median
@@ -9,11 +10,14 @@ from unicodedata import normalize
 
 from edge_app.drives.csv_columns import FLAG_WORDS, FLAGS, MISSING, RANGES
 from edge_app.drives.csv_table import quoted
-from edge_app.drives.imports import vocabulary as words
+from edge_app.drives.imports.counts import CountError, Counts, unit_s
 from edge_app.drives.imports.header import (
     CAR_SCANNER,
     OBDLINK,
+    OTHER_TABLE,
     ROW_PER_READING,
+    START_COMMENT,
+    TWIZY,
     Header,
     find_header,
     read_header,
@@ -23,17 +27,20 @@ from edge_app.drives.imports.headings import (
     Pick,
     heading_of,
     is_plain_speed,
+    listed,
     mapped_headings,
-    no_unit,
     pick_columns,
 )
 from edge_app.drives.imports.log import SPEEDS, Log
-from edge_app.drives.imports.sources import Rows, Sheet
-from edge_app.drives.imports.stamps import CLOCK, Days, Stamps, unix_seconds
+from edge_app.drives.imports.sources import Rows, Sheet, check_formulas_have_values
+from edge_app.drives.imports.stamps import CLOCK, HALF_DAY, Days, Stamps, unix_seconds
+from edge_app.drives.imports.vocabulary import LENGTH_UNITS
 from edge_app.drives.mapping_option import ColumnMapping
 
 NO_READING = MISSING | {"∞", "-∞", "inf", "-inf", "infinity", "-infinity", "nodata", "no data"}
 GROUPED = re.compile(r"[+-]?\d{1,3}(?:([,. '])\d{3})(?:\1\d{3})*(?:[.,]\d+)?")
+# OBDLink and the Twizy data set write their dates the American way.
+MONTH_FIRST = re.compile(r"\b(0?[1-9]|1[0-2])/(\d\d?)/(\d{4})\b")
 GPS_TIME_EVERY_ROWS = 7
 EARLIEST_UNIX_S = 6e8
 LONGEST_SLIP_S = 5
@@ -41,21 +48,51 @@ LONGEST_SLIP_S = 5
 
 def read_table(path: Path, sheets: Iterable[Sheet], mapping: ColumnMapping) -> Log:
     (sheet, line, header), *others = find_header(path, sheets, mapping)
-    log = Log(path, header.layout)
+    # 1,000 ms can only be thousands: as decimals, the whole drive would take under a second.
+    ways = (True, False) if (unit_s(header.time) or 1) < 1 else (False, True)
+    problems: dict[bool, HeadingError] = {}
+    for is_grouped in ways:
+        log = Log(path, header.layout)
+        reader = _Reader(log, header, mapping, Counts(is_grouped))
+        try:
+            reader.read(sheet, line)
+            break
+        except CountError as error:
+            problems[is_grouped] = error
+        except HeadingError as error:
+            raise log.error(str(error)) from None
+    else:
+        raise log.error(str(problems[False]))
     if others and path.suffix.lower() == ".xlsx":
         log.notes.append(
             f"sheets with a drive: {len(others) + 1}; one was read, so save each apart"
         )
-    reader = _Reader(log, header, mapping)
-    try:
-        rows = reader.timed(sheet[1](log.notes), line + header.has_units_row)
-        (reader.read_readings if header.layout == CAR_SCANNER else reader.read_moments)(rows)
-    except HeadingError as error:
-        raise log.error(str(error)) from None
+    is_read = (not all(map(isnan, log.columns.get(key, ()))) for key in header.picks)
+    if path.suffix.lower() == ".xlsx" and not all(is_read):
+        check_formulas_have_values(path)
+    if header.layout == OTHER_TABLE:
+        _note_unread(log, header)
     log.settle_faults("correct the file, or name the right columns with --column", reader.rows)
     if mapping and not reader.header.is_mapped:
         log.notes.append("--column names none of this table's columns, so its own names were used")
     return log
+
+
+def _note_unread(log: Log, header: Header) -> None:
+    """An app's other columns are known to be of no use. A stranger's may hold the gap."""
+    read = [header.time, header.date, header.gps_time, *(p.heading for p in header.picks.values())]
+    places = {heading.place for heading in read if heading}
+    if unread := [h for h in header.headings if h.text and h.place not in places]:
+        lengths = [h for h in unread if h.unit in LENGTH_UNITS and "gap_m" not in header.picks]
+        hint = "".join(
+            f"; if one is the gap ahead, name it, as in --column gap={quoted(heading.text)}"
+            for heading in lengths[:1]
+        )
+        log.notes.append(f"columns not read: {listed(unread)}{hint}")
+
+
+def _year_first(stamp: str) -> str:
+    return MONTH_FIRST.sub(r"\3-\1-\2", stamp)
 
 
 def number_of(cell: str) -> float:
@@ -70,8 +107,9 @@ def number_of(cell: str) -> float:
 
 
 class _Reader:
-    def __init__(self, log: Log, header: Header, mapping: ColumnMapping) -> None:
+    def __init__(self, log: Log, header: Header, mapping: ColumnMapping, counts: Counts) -> None:
         self._log, self.header, self._mapping = log, header, mapping
+        self._counts = counts
         self._is_named_utc = bool(re.search("utc|unix|epoch", header.time.name + header.time.unit))
         self._stamps = Stamps(self._is_named_utc)
         self._days = Days()
@@ -80,6 +118,24 @@ class _Reader:
         self._counts_run_back: bool | None = None
         self._unix_offsets_s: list[float] = []
         self.rows = 0
+
+    def read(self, sheet: Sheet, header_line: int) -> None:
+        log, header = self._log, self.header
+        rows = self.timed(sheet[1](log.notes), header_line + header.has_units_row)
+        (self.read_readings if header.layout == CAR_SCANNER else self.read_moments)(rows)
+        if self._has_stamps:
+            log.stamp = log.stamp or self._stamps.first
+            if header.layout == TWIZY and log.stamp:
+                log.stamp = _year_first(log.stamp[0]), log.stamp[1]
+            return
+        self._counts.check(self.header.time, log.times_s)
+        if self._counts.is_serial:
+            start = datetime.fromtimestamp(log.times_s[0], UTC)
+            log.stamp = f"{start:%Y-%m-%d %H:%M:%S.%f}", log.times_s[0]
+        for cells in sheet[0][: header_line - 1]:
+            if cells and START_COMMENT.match(cells[0]):
+                text = ",".join(cells)
+                log.stamp = _year_first(text) if HALF_DAY.search(text) else text, 0.0
 
     def timed(self, rows: Rows, header_line: int) -> Iterator[tuple[int, float, list[str]]]:
         for line, cells in rows:
@@ -115,6 +171,8 @@ class _Reader:
             if header.gps_time and self.rows % GPS_TIME_EVERY_ROWS == 1:
                 unix_s = unix_seconds(cells[header.gps_time.place])
                 self._unix_offsets_s += [] if unix_s is None else [unix_s - time_s]
+                if unix_s is not None and log.stamp is None:
+                    log.stamp = cells[header.gps_time.place], time_s  # For its zone.
         is_unix = self._is_named_utc and log.times_s and log.times_s[0] > EARLIEST_UNIX_S
         if self._stamps.is_utc if self._has_stamps else is_unix:
             log.unix_s_at_zero = 0.0
@@ -191,10 +249,7 @@ class _Reader:
             return time_s
         if self._has_stamps or not abs(count) < 2**63:
             return None
-        unit = re.sub("unix|epoch|utc", "", time.unit) or ("s" if time.name == "seconds" else "")
-        if unit not in words.TIME_UNITS:
-            raise HeadingError(no_unit("time", time, "s"))
-        time_s = count * words.TIME_UNITS[unit]
+        time_s = self._counts.seconds(time, cell, count)
         if self.header.layout == CAR_SCANNER:
             return self._days.seconds(time_s)
         self._check_direction(line, cell, time_s)
@@ -210,7 +265,7 @@ class _Reader:
         elif (step_s < 0) != self._counts_run_back and (
             abs(step_s) > LONGEST_SLIP_S or abs(time_s) * 500 < abs(step_s)
         ):
-            raise HeadingError(
+            raise CountError(
                 f"on line {line} the time turns back, to {quoted(cell)}; sort the rows by time, "
                 "keep one drive to a file, and write no thousands separator"
             )

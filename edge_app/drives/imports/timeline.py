@@ -27,11 +27,14 @@ def order_rows(log: Log) -> tuple[Indices, Floats, Floats]:
     rows = _without_strays(log, rows, times_s[rows])
     times_s = times_s[rows]
     segments = np.array(log.columns.get(SEGMENT, np.zeros(len(log.times_s))))[rows]
+    restarts = np.zeros(len(rows))
     if log.unix_s_at_zero != 0:  # Unix time has no resets, and is simply sorted.
-        segments[1:] += np.cumsum(np.diff(times_s) < -SLIP_S)
+        restarts[1:] = np.cumsum(np.diff(times_s) < -SLIP_S)
+        segments += restarts
         times_s = _across_resets(log, times_s)
     order = np.argsort(times_s, kind="stable")
     rows, steps_s = rows[order], np.diff(times_s[order])
+    cuts_s = steps_s - SHORTENED_PAUSE_S
     if (is_long := steps_s > LONGEST_PAUSE_S).any():
         log.notes.append(
             f"pauses of over {LONGEST_PAUSE_S // 3600} h: {is_long.sum()}; each was shortened to "
@@ -43,6 +46,11 @@ def order_rows(log: Log) -> tuple[Indices, Floats, Floats]:
         raise log.error(
             f"it lasts over {MAX_DURATION_H} h; check the time's unit, and keep one drive to a file"
         )
+    if is_long.any():
+        pauses = zip(times_s[1:][is_long].tolist(), cuts_s[is_long].tolist(), strict=True)
+        log.facts["shortened_pauses_s"] = list(pauses)
+    if restarts.any():
+        log.facts["restarts_s"] = times_s[1:][np.diff(restarts[order]) != 0].tolist()
     return rows, _spread(times_s), segments[order]
 
 

@@ -47,7 +47,7 @@ def read_gpx(path: Path) -> Log:
     if not log.times_s:
         raise log.error("it has no track points; export a recorded track, not a route or places")
     log.labels[GPS_SPEED] = "speed"
-    log.unix_s_at_zero = 0.0 if stamps.is_utc else None
+    log.unix_s_at_zero, log.stamp = 0.0 if stamps.is_utc else None, stamps.first
     return log
 
 
@@ -149,7 +149,7 @@ def read_envirocar(path: Path) -> Log:
         log.add(time_s, readings | place)
     log.settle_faults("download the track again, as JSON")
     log.labels = {key: pick.heading.text for key, pick in picks.items()}
-    log.unix_s_at_zero = 0.0 if stamps.is_utc else None
+    log.unix_s_at_zero, log.stamp = 0.0 if stamps.is_utc else None, stamps.first
     return log
 
 

@@ -45,6 +45,7 @@ TIME_UNITS = _units(
     (1e-9, "ns nanoseconds"),
     (60, "min minutes"),
     (3600, "h hours"),
+    (86_400, "d day days"),
 )
 LENGTH_UNITS = _units((1, "m metres meters"), (0.01, "cm"), (0.001, "mm"), (METRES_PER_FOOT, "ft"))
 ACCEL_UNITS = _units((1, "m/s2 mps2 m/s/s"), (GRAVITY_MPS2, "g"), (METRES_PER_FOOT, "ft/s2"))
