@@ -7,6 +7,7 @@ import click
 from edge_app.cli.options import config_option, json_option
 from edge_app.drives.mapping_option import ColumnMapping, mapping_option
 from fleet_app.extras import require_extras
+from fleet_app.timezone_option import timezone_option
 
 
 @click.command()
@@ -18,13 +19,15 @@ from fleet_app.extras import require_extras
 )
 @config_option("Replay with these thresholds, model and map. Default: what a unit recorded.")
 @mapping_option
-@click.option("--show-ends", is_flag=True, help="Keep the route's first and last 300 m.")
+@timezone_option
+@click.option("--show-ends", is_flag=True, help="Keep the 300 m round the ends and stays.")
 @json_option
 def report(
     path: Path,
     out: Path | None,
     config_path: Path | None,
     mapping: ColumnMapping | None,
+    timezone: str | None,
     show_ends: bool,
     as_json: bool,
 ) -> None:
@@ -47,7 +50,8 @@ def report(
     out = out or Path(f"{drive_stem(path)}.html")
     check_replaceable(out, path)
     config = load_config(config_path) if config_path else None
-    tables = derive_tables(with_progress(read_drive(path, config, mapping)), path, config)
+    drive = with_progress(read_drive(path, config, mapping))
+    tables = derive_tables(drive, path, config, timezone=timezone)
     write_report(out, render_report(tables, standalone=True, show_ends=show_ends))
     trip = tables.trips.to_pylist(maps_as_pydicts="strict")[0]
     if as_json:

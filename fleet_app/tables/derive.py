@@ -1,11 +1,9 @@
 """Turns a drive into its tables."""
 
 from collections.abc import Iterable, Mapping
-from datetime import datetime
 from math import ceil, isnan
 from pathlib import Path
 from typing import Any
-from zoneinfo import ZoneInfo
 
 import pyarrow as pa
 
@@ -21,6 +19,7 @@ from edge_app.drives.replay import prepare
 from edge_app.unit.trip_store import parse_trip_name
 from fleet_app.tables.indicators import indicators
 from fleet_app.tables.intervals import interval_rows
+from fleet_app.tables.local_time import dating_of
 from fleet_app.tables.moments import Moments, is_due
 from fleet_app.tables.passes import pass_rows
 from fleet_app.tables.schema import SCHEMAS, TripTables
@@ -31,17 +30,31 @@ UNNAMED = "unnamed"
 
 
 def derive_tables(
-    drive: Drive, path: Path, config: Config | None = None, labels: Mapping[str, Any] = {}
+    drive: Drive,
+    path: Path,
+    config: Config | None = None,
+    labels: Mapping[str, Any] = {},
+    timezone: str | None = None,
 ) -> TripTables:
     """With no `config`, a trip log gives what the driver got, and any other drive is replayed.
 
     `labels` are columns of `trips` that the caller knows better, such as `trip` or `participant`.
+    `timezone` is for a drive that states none.
     """
     start_ns, settings = drive.start.t_ns, config or drive.config or Config()
     side, moments = SideReadings(), Moments(drive.start, settings)
     outputs, about = _run(drive, config, side, moments)
+    facts: Mapping[str, Any] = drive.facts
+    trial = drive.config.trial if drive.config else None
+    dating = dating_of(facts, trial.schedule.timezone if trial else None, timezone)
+    about |= {"start_utc": dating.start_utc, "timezone": dating.zone and str(dating.zone)}
+    about["notes"] += dating.notes
     about = _identify(drive, path) | about | dict(labels)
-    seconds = seconds_of(outputs, side, start_ns)
+    restarts_s = facts.get("restarts_s", ())
+    seconds = seconds_of(outputs, side, start_ns, restarts_s)
+    seconds["elapsed_s"] = seconds["time_s"].copy()
+    for time_s, cut_s in facts.get("shortened_pauses_s", ()):
+        seconds["elapsed_s"][seconds["time_s"] >= time_s] += cut_s
     due = (is_due(output) for output in outputs if type(output) is Alert)
     alerts = [
         _at(seconds, episode.time_s) | episode._asdict() | {"alert": number, "due": next(due)}
@@ -49,9 +62,7 @@ def derive_tables(
     ]
     events = [_event(e, seconds, start_ns) for e in outputs if type(e) is HarshEvent]
     summary = next(output for output in reversed(outputs) if type(output) is Summary)
-    local_start = None
-    if about["start_utc"] and about["timezone"]:
-        local_start = about["start_utc"].astimezone(ZoneInfo(about["timezone"]))
+    local_start = None if restarts_s else dating.local_start()  # A restart loses the time of day.
     trip = about | indicators(
         summary, seconds, alerts, local_start, settings.warnings.speeding_percent
     )
@@ -103,11 +114,10 @@ def _run(
 
 
 def _identify(drive: Drive, path: Path) -> dict[str, Any]:
-    """Only after the samples have been read does a drive know its date."""
+    """Only after the samples have been read does a drive know how it ended."""
     own, facts = drive.config, drive.facts
     trial = own.trial if own else None
     name = parse_trip_name(path.name)
-    start_utc = facts.get("start_utc")
     return {
         "trip": drive_stem(path),
         "participant": trial.participant if trial else own.unit.id if own else UNNAMED,
@@ -117,9 +127,7 @@ def _identify(drive: Drive, path: Path) -> dict[str, Any]:
         "consent_version": trial.consent_version if trial else None,
         "file": path.name,
         "origin": "unit" if own else "import",
-        "timezone": trial.schedule.timezone if trial else None,
         "number": name[1] if name else None,
-        "start_utc": datetime.fromisoformat(start_utc) if isinstance(start_utc, str) else None,
         **{key: facts.get(key) for key in ("ended", "software", "model_sha256")},
     }
 

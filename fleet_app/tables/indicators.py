@@ -83,7 +83,7 @@ def indicators(
 
 
 def _night_km(seconds: Seconds, start: datetime) -> float:
-    clock_s = (3600 * start.hour + 60 * start.minute + start.second + seconds["time_s"]) % DAY_S
+    clock_s = (3600 * start.hour + 60 * start.minute + start.second + seconds["elapsed_s"]) % DAY_S
     return float(seconds["distance_km"][clock_s < NIGHT_ENDS_S].sum())
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from edge_app.core.alerts.arbiter import MUTED
 from edge_app.core.engine import Engine
 from edge_app.core.outputs import Alert, Output, Row
-from edge_app.core.samples import Gap, Sample, Start
+from edge_app.core.samples import Gap, Sample, Source, Start
 from edge_app.core.settings import Settings
 from edge_app.core.units import SECOND_NS
 
@@ -18,13 +18,6 @@ STEP_NS = SECOND_NS // 10
 def is_due(alert: Alert) -> bool:
     """It sounded, or only a baseline or the driver's mute kept it silent."""
     return alert.sounded or alert.silenced or alert.reason.endswith(MUTED)
-
-
-class _ReadingsOnly(Engine):
-    """Checks each gap, but tracks and warns on none: that is half the work, and no reading's."""
-
-    def _on_gap(self, newest: Gap) -> None:
-        self._intake.gap(self._intake.from_bumper(newest), self.readings.speed_kmh(self._now_ns))
 
 
 class Moments:
@@ -58,29 +51,36 @@ class Moments:
         steps_before = min(BEFORE_NS, alert_ns - start.t_ns) // STEP_NS
         due_ns = alert_ns - steps_before * STEP_NS
         begin = Start(max(start.t_ns, due_ns - WARM_UP_NS), start.sensors, start.calibration)
-        engine, last_ns = _ReadingsOnly(begin, self._settings, None), 0
+        engine, last_ns = Engine(begin, self._settings, None), 0
+        heard: dict[Source, Gap] = {}
         for sample in self.recent:
             while due_ns < sample.t_ns and due_ns <= alert_ns + AFTER_NS:
-                self._read(engine, alert, due_ns)
+                self._read(engine, alert, due_ns, heard)
                 due_ns += STEP_NS
             if due_ns > alert_ns + AFTER_NS:
                 return
             if (last_ns := sample.t_ns) >= begin.t_ns:
                 engine.step(sample)
+                if type(sample) is Gap:
+                    heard[sample.source] = sample
         if due_ns == last_ns:
-            self._read(engine, alert, due_ns)
+            self._read(engine, alert, due_ns, heard)
 
-    def _read(self, engine: Engine, alert: int, t_ns: int) -> None:
+    def _read(self, engine: Engine, alert: int, t_ns: int, heard: dict[Source, Gap]) -> None:
         readings = engine.readings
         speed_kmh = readings.speed_kmh(t_ns)
         gap, limit_kmh = readings.gap(t_ns, speed_kmh), readings.speed_limit_kmh(t_ns)
         switches, brake = readings.car_signals(t_ns), readings.signal("brake", t_ns)
+        # The engine holds a gap into a drop-out, but its tracker gets it only once. Written again,
+        # it would tell a replay's tracker that the car ahead had stopped coming nearer.
+        newest = heard.get(gap.source) if gap else None
+        is_held = gap and newest and newest.t_ns > gap.t_ns and newest.gap_m is None
         self.rows.append(
             {
                 "alert": alert,
                 "time_s": (t_ns - self._start.t_ns) / SECOND_NS,
                 "speed_kmh": speed_kmh,
-                "gap_m": gap.gap_m if gap else None,
+                "gap_m": gap.gap_m if gap and not is_held else None,
                 "gap_valid": gap is not None,
                 "accel_long_mps2": readings.signal("accel_long_mps2", t_ns),
                 "accel_lat_mps2": readings.signal("accel_lat_mps2", t_ns),

@@ -7,6 +7,7 @@ from typing import NamedTuple
 DANGEROUS_ACCELERATIONS_PER_100KM = 48.82
 DANGEROUS_BRAKINGS_PER_100KM = 45.40
 LEAST_COVERAGE_KM = 0.1  # Over less, a rate is noise.
+LEAST_COVERED_SHARE = 0.25  # Of the driving. Less says little about the rest of it.
 
 
 class Measure(NamedTuple):
@@ -44,9 +45,13 @@ MEASURES = (
 
 
 def rates_and_scores(sums: Mapping[str, float | None]) -> dict[str, float | None]:
-    """A score halves with each `half_score_per_100km`. The total is the mean of the known ones."""
+    """A score halves with each `half_score_per_100km`. The total is the mean of the known ones.
+
+    One that rests on a small share of the distance behind the best covered is left out of it.
+    """
     rates: dict[str, float | None] = {}
     scores: dict[str, float | None] = {}
+    rests_on_km: dict[str, float] = {}
     for measure in MEASURES:
         amount, covered_km = sums[measure.amount], sums[measure.coverage] or 0.0
         is_known = amount is not None and covered_km >= LEAST_COVERAGE_KM
@@ -54,5 +59,7 @@ def rates_and_scores(sums: Mapping[str, float | None]) -> dict[str, float | None
         if measure.score:
             halvings = None if rate is None else rate / measure.half_score_per_100km
             scores[measure.score] = None if halvings is None else 100 * 0.5**halvings
-    known = [score for score in scores.values() if score is not None]
+            rests_on_km[measure.score] = covered_km if is_known else 0.0
+    least_km = LEAST_COVERED_SHARE * max(rests_on_km.values())
+    known = [s for name, s in scores.items() if s is not None and rests_on_km[name] >= least_km]
     return rates | scores | {"total_score": sum(known) / len(known) if known else None}

@@ -30,7 +30,7 @@ def _schema(*groups: tuple[pa.DataType, str]) -> pa.Schema:
     return pa.schema(fields, metadata={"safegap_format_version": str(FORMAT_VERSION)})
 
 
-# `near_end` is true within 300 m of a trip's start or end, where positions are hidden by default.
+# `near_end` is true within 300 m of a trip's start, end or stays. Those are hidden by default.
 PLACE = (REAL, "latitude longitude"), (FLAG, "near_end")
 COVERAGE = "distance_km gap_km limit_km events_km cornering_km"
 

@@ -4,11 +4,10 @@ from collections.abc import Collection, Mapping
 from statistics import fmean
 from typing import NamedTuple, TypeAlias
 
-from fleet_app.tables.rates import MEASURES, Measure, rates_and_scores
+from fleet_app.tables.rates import LEAST_COVERED_SHARE, MEASURES, Measure, rates_and_scores
 from fleet_app.trial.totals import Sums, km_column
 
 LEAST_KM = 1.0
-LEAST_COVERED_SHARE = 0.25  # Of the distance. Less says little about the rest of it.
 
 
 class Topic(NamedTuple):

@@ -14,6 +14,9 @@ from edge_app.drives.mapping_option import ColumnMapping, mapping_option
 from edge_app.schedule import PHASES
 from fleet_app.extras import require_extras
 from fleet_app.receiver.terminal import store_option
+from fleet_app.timezone_option import timezone_option
+
+MOST_NOTES = 20
 
 cluster_option = click.option(
     "--cluster", metavar="ADDRESS", help="A Dask scheduler whose workers do the work."
@@ -30,6 +33,7 @@ workers_option = click.option(
 @click.option("--phase", type=click.Choice(PHASES, case_sensitive=False), help="Of the trial.")
 @config_option("Thresholds, model and map to replay each PATH with.")
 @mapping_option
+@timezone_option
 @click.option("--retry", is_flag=True, help="Try the trips that were set aside again.")
 @click.option("--rebuild", is_flag=True, help="Derive every table again from the raw files.")
 @click.option(
@@ -50,6 +54,7 @@ def ingest(
     phase: TrialPhase | None,
     config_path: Path | None,
     mapping: ColumnMapping | None,
+    timezone: str | None,
     retry: bool,
     rebuild: bool,
     study_dir: Path | None,
@@ -75,8 +80,10 @@ def ingest(
     from fleet_app.warehouse.thresholds import put_in_force, read_fitted
     from fleet_app.warehouse.warehouse import Warehouse
 
-    if not paths and (participant or phase or config_path or mapping):
-        raise click.UsageError("--participant, --phase, --config and --column need a PATH.")
+    if not paths and (participant or phase or config_path or mapping or timezone):
+        raise click.UsageError(
+            "--participant, --phase, --config, --column and --timezone need a PATH."
+        )
     if participant is not None and not (participant := participant.strip()):
         raise click.UsageError("--participant is empty; name the driver.")
     if study_dir and reset_thresholds:
@@ -92,22 +99,23 @@ def ingest(
             put_in_force(warehouse.registry, thresholds)
         click.echo(thresholds.describe(), err=as_json)
     if paths:
-        reading = Reading(phase, config, mapping)
+        reading = Reading(phase, config, mapping, timezone)
         taken = take_in(warehouse, paths, participant, reading, partial(track, doing="Copying"))
     crew = Crew(cluster, workers, partial(track, doing="Ingesting"))
     result = ingest_pending(root, crew, retry=retry, rebuild=rebuild)
     failed, all_aside = taken.failed + result.failed, warehouse.set_aside()
+    _say_notes(result.notes, taken.passed_over)
     _say_problems("set aside", result.set_aside)
     _say_problems("could not ingest", failed)
     counts = {
         "already_held": taken.already_held,
-        "passed_over": taken.passed_over,
+        "passed_over": len(taken.passed_over),
         "waiting": warehouse.waiting(),
     }
     if as_json:
-        click.echo(
-            json.dumps(asdict(result) | counts | {"failed": failed, "all_set_aside": all_aside})
-        )
+        lists = {"failed": failed, "all_set_aside": all_aside}
+        others = {"passed_over_files": [str(path) for path in taken.passed_over]}
+        click.echo(json.dumps(asdict(result) | counts | lists | others))
     else:
         parts = [f"{result.trips:,} ingested ({result.duration_s / 3600:,.1f} h)"]
         counts["set_aside_in_all"] = len(all_aside)
@@ -184,6 +192,24 @@ def what_if(
         what_if_report.show(report)
     if report["failed"]:
         raise SystemExit(1)
+
+
+def _say_notes(notes: dict[str, list[str]], passed_over: list[Path]) -> None:
+    """A note that many files share is said once. Those that name an option to give come first."""
+    from edge_app.cli.replay_report import printable
+    from fleet_app.warehouse.imports import some_names
+
+    ordered = sorted(notes, key=lambda note: "--" not in note)
+    lines = [f"{some_names([*map(Path, notes[note])])}: {note}" for note in ordered[:MOST_NOTES]]
+    if len(notes) > MOST_NOTES:
+        lines.append(f"{len(notes) - MOST_NOTES:,} more are in the notes column of trips")
+    if passed_over:
+        lines.append(
+            f"passed over {some_names(passed_over)}; "
+            "name one by itself to see why, or give a table's columns with --column"
+        )
+    for line in lines:
+        click.echo(printable(f"note: {line}"), err=True)
 
 
 def _say_problems(what: str, problems: list[dict[str, str]]) -> None:

@@ -6,16 +6,17 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unicodedata import normalize
 
 import msgspec
 
 from edge_app.drives import trip_log
-from edge_app.drives.files import drive_stem
+from edge_app.drives.files import SUFFIXES, drive_stem
 from edge_app.drives.search import Job, describe, plan_replay
 from edge_app.errors import SafeGapError
 from edge_app.unit.trip_store import parse_trip_name
 from fleet_app.receiver.files import LocalFiles
-from fleet_app.receiver.gone import ALLOW_BACK, is_erased, why_gone
+from fleet_app.receiver.gone import ALLOW_BACK, ERASED, is_erased, why_gone
 from fleet_app.receiver.registry import now_utc
 from fleet_app.tables.derive import UNNAMED
 from fleet_app.warehouse.catalogue import Source
@@ -23,6 +24,7 @@ from fleet_app.warehouse.task import Reading
 from fleet_app.warehouse.warehouse import Warehouse
 from fleet_app.warehouse.writer import SCRATCH_PREFIX
 
+MOST_NAMED = 20
 QUEUE = """
 INSERT INTO sources (trip, participant, file, location, sha256, size_bytes, added_utc, reading,
     state) VALUES (?, ?, ?, ?, ?, ?, ?, ?, 'waiting')
@@ -33,7 +35,7 @@ INSERT INTO sources (trip, participant, file, location, sha256, size_bytes, adde
 class Taken:
     queued: int = 0
     already_held: int = 0
-    passed_over: int = 0
+    passed_over: list[Path] = field(default_factory=list)
     failed: list[dict[str, str]] = field(default_factory=list)
 
 
@@ -47,14 +49,16 @@ def take_in(
     reading = reading or Reading()
     plan = plan_replay(paths, warehouse.root, reading.mapping)
     if not plan.jobs and not plan.failures:
+        seen = f" (passed over: {some_names(plan.others)})" if plan.others else ""
         raise SafeGapError(
-            f"no drive in {', '.join(map(str, paths))}; name trip logs, app exports, GPS tracks, "
-            "or tables with --column"
+            f"no drive in {', '.join(map(str, paths))}{seen}; "
+            "name trip logs, app exports, GPS tracks, or tables with --column"
         )
-    taken = Taken(passed_over=plan.passed_over)
+    taken = Taken(passed_over=plan.others)
     failures = list(plan.failures)
     for job in track(plan.jobs):
         try:
+            _check_labels(job.path, participant, reading)
             if _take(warehouse, job.path, participant, reading):
                 taken.queued += 1
             else:
@@ -65,6 +69,29 @@ def take_in(
             failures.append((job.path, describe(error, job.path)))
     taken.failed = [{"file": str(path), "reason": reason} for path, reason in failures]
     return taken
+
+
+def some_names(paths: Sequence[Path]) -> str:
+    """Those that could be drives come first, so that a folder of photos hides none."""
+    ordered = sorted(paths, key=lambda path: path.suffix.lower() not in SUFFIXES)
+    more = f" and {len(paths) - MOST_NAMED:,} more" if len(paths) > MOST_NAMED else ""
+    return ", ".join(map(str, ordered[:MOST_NAMED])) + more
+
+
+def _check_labels(path: Path, participant: str | None, reading: Reading) -> None:
+    """Under another name, a trip would escape its driver's erasure."""
+    if path.suffix.lower() != trip_log.SUFFIX or not (participant or reading.phase):
+        return
+    drive = trip_log.read_trip_log(path)
+    trial = drive.config.trial if drive.config else None
+    for label, given, own in (
+        ("participant", participant, trial.participant if trial else None),
+        ("phase", reading.phase, drive.start.phase),
+    ):
+        if given and own and normalize("NFC", given) != normalize("NFC", own):
+            raise SafeGapError(
+                f"{path} says its {label} is {own}, not {given}; leave out --{label}"
+            )
 
 
 def _take(warehouse: Warehouse, path: Path, participant: str | None, reading: Reading) -> bool:
@@ -79,7 +106,8 @@ def _take(warehouse: Warehouse, path: Path, participant: str | None, reading: Re
             sha256 = hashlib.file_digest(file, "sha256").hexdigest()
         with warehouse.registry.transaction() as db:
             if why := why_gone(db, sha256):
-                raise SafeGapError(f"{path} was {why} from this store; leave it out")
+                how = "was erased from" if why == ERASED else "is past the retention period of"
+                raise SafeGapError(f"{path} {how} this store; leave it out")
             if participant and is_erased(db, participant):
                 raise SafeGapError(f"{participant} was erased; {ALLOW_BACK}")
         location = f"imports/{sha256}"

@@ -24,6 +24,7 @@ class Ingested:
     duration_s: float = 0.0
     set_aside: list[dict[str, str]] = field(default_factory=list)  # Each has a file and a reason.
     failed: list[dict[str, str]] = field(default_factory=list)  # Through no fault of the trip's.
+    notes: dict[str, list[str]] = field(default_factory=dict)  # Each with the imports it is about.
 
 
 def ingest_pending(
@@ -57,6 +58,9 @@ def ingest_pending(
                     refusal = Failure(f"its participant was erased; {ALLOW_BACK}", False, True)
                     _record(warehouse, task.source, refusal, result)
                     continue
+                if task.source["placement"] is None:
+                    for note in outcome.trips["notes"][0].as_py():
+                        result.notes.setdefault(note, []).append(task.source["file"])
                 held.append((task.source, outcome))
                 row_count += sum(map(len, outcome))
                 if row_count >= ROWS_PER_COMMIT or time.monotonic() - committed_s > COMMIT_EVERY_S:

@@ -36,6 +36,7 @@ class Reading(Struct, frozen=True, omit_defaults=True):
     phase: TrialPhase | None = None
     config: Config | None = None
     mapping: ColumnMapping | None = None
+    timezone: str | None = None
 
 
 class Failure(NamedTuple):
@@ -105,7 +106,7 @@ def tables_of(trip: Unpacked) -> TripTables:
     config = trip.usable(given) if given else None
     known = {name: source[name] for name in ("trip", "participant", "unit", "file") if source[name]}
     drive = trip.read(config)
-    tables = derive_tables(drive, trip.path, config, known)
+    tables = derive_tables(drive, trip.path, config, known, trip.task.reading.timezone)
     # A power cut takes a log's end. One that has its seal, and breaks off before it, lost more.
     is_log = trip.path.suffix.lower() == trip_log.SUFFIX
     if is_log and drive.facts["ended"] is None and is_sealed(trip.path):

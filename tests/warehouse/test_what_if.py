@@ -57,7 +57,7 @@ def test_alerts_that_go_are_counted_and_listed(what_if, warehouse, tmp_path):
     kinds = {row["kind"]: row for row in report["by_kind"]}
     assert kinds["headway"]["went"] == 3
     assert kinds["speeding"]["before_per_100km"] is None  # No limit was known.
-    listed = csv.DictReader((tmp_path / "list.csv").read_text().splitlines())
+    listed = csv.DictReader((tmp_path / "list.csv").read_text("utf-8-sig").splitlines())
     assert sorted((row["participant"], row["marked_wrong"]) for row in listed) == [
         *(("'=1+1", "false"), ("P1", "false"), ("P1", "true"))
     ]
