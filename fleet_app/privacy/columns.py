@@ -66,7 +66,7 @@ MEANINGS = {
     "alerts_sounded": "Alerts that the driver heard",
     "alerts_marked_wrong": "Alerts that the driver marked as wrong",
     "gap_alerts": "Collision and headway alerts that were due",
-    "total_score": "The mean of the known scores",
+    "total_score": "The mean of the known scores, less any with little coverage",
     **{
         f"{kind}_score": f"From 100, the best, to 0: it falls with the {kind} rate"
         for kind in ("tailgating", "speeding", "acceleration", "braking")
@@ -97,7 +97,7 @@ MEANINGS = {
     "cnn_probability": "The CNN's output for this second's segment, from 0 to 1",
     "latitude": "WGS 84, north positive",
     "longitude": "WGS 84, east positive",
-    "near_end": "Within 300 m of the trip's start or end",
+    "near_end": "Within 300 m of the trip's start, its end, or a stay of 4 minutes or more",
     "lead_share": "Share of seconds with a vehicle ahead",
     "gap_covered_share": "Share of seconds in which tailgating could be seen",
     "mean_headway_s": "Mean of the gap over the speed",

@@ -42,7 +42,7 @@ say = partial(click.echo, err=True)
 @click.option(
     "--show-ends",
     is_flag=True,
-    help="Show the first and last 300 m of trips. With --participant, add their raw logs.",
+    help="Show the 300 m round trips' ends and stays. With --participant, add their raw logs.",
 )
 @store_option
 @json_option
@@ -143,7 +143,14 @@ def retention(period: str | None, yes: bool, dry_run: bool, root: Path, as_json:
     what += f", from before {now - timedelta(days):%Y-%m-%d %H:%M} UTC"
     if not applies:
         verb = "would be" if period else "are"
-        _report(as_json, facts, f"Trips {verb} kept for {days} days. Due for deletion: {what}.")
+        lines = [f"Trips {verb} kept for {days} days. Due for deletion: {what}."]
+        facts["aged_by_arrival"] = undated = work.aged_by_arrival(warehouse)
+        if undated:
+            lines.append(
+                f"Aged by their arrival, for want of a date: {undated:,} of {total:,}. "
+                "To date an import, ingest it again with --timezone."
+            )
+        _report(as_json, facts, *lines)
         return
     if not yes:
         _confirm(f"Today is {now:%Y-%m-%d}. Keep trips for {days} days, and now delete {what}?")

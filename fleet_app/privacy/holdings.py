@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 from edge_app.errors import SafeGapError
 from fleet_app.receiver.registry import Registry
@@ -103,9 +104,20 @@ def name_waiting_trips(root: Path, registry: Registry) -> None:
         ingest_pending(root)
 
 
-def no_such_participant(registry: Registry, participant: str, outcome: str) -> SafeGapError:
+def spellings_of(registry: Registry, participant: str) -> list[str]:
+    """An accented letter may be one character or two, and a store may hold the name both ways."""
+    composed = normalize("NFC", participant)
+    known = {name for name in _participants(registry) if normalize("NFC", name) == composed}
+    return sorted(known | {participant})
+
+
+def _participants(registry: Registry) -> list[str]:
     sql = "SELECT participant FROM placements UNION SELECT participant FROM sources"
-    known = {name.lower(): name for row in registry.query(sql) if (name := row["participant"])}
+    return [name for row in registry.query(sql) if (name := row["participant"])]
+
+
+def no_such_participant(registry: Registry, participant: str, outcome: str) -> SafeGapError:
+    known = {name.lower(): name for name in _participants(registry)}
     near = [repr(known[name]) for name in get_close_matches(participant.lower(), known, cutoff=0.8)]
     hint = f" (it has {', '.join(near)})" if near else ""
     return SafeGapError(

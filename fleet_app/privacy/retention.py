@@ -12,6 +12,7 @@ from fleet_app.privacy.deletion import delete_trips, deleting, scrub
 from fleet_app.privacy.holdings import AMONG, Holdings
 from fleet_app.receiver.gone import EXPIRED
 from fleet_app.receiver.registry import UTC_FORMAT, Registry
+from fleet_app.warehouse.catalogue import Source
 from fleet_app.warehouse.warehouse import Warehouse
 
 EXPIRE_EVERY_S = 3600.0
@@ -54,8 +55,7 @@ def overdue(warehouse: Warehouse, days: int, now: datetime) -> Holdings:
         arrived, start = datetime.fromisoformat(source["arrived_utc"]), starts.get(source["trip"])
         if arrived < EARLIEST_TRUE_DATE:
             arrived = datetime.fromisoformat(set_utc)
-        is_import = source["placement"] is None
-        if arrived < cutoff or (start and (is_import or arrived - start < LONGEST_ON_A_CARD)):
+        if arrived < cutoff or _is_believed(start, source, arrived):
             due.append(source)
     hashes = json.dumps([source["sha256"] for source in due if source["sha256"]])
     twins = registry.query(f"SELECT * FROM sources WHERE sha256 {AMONG}", hashes)
@@ -66,6 +66,23 @@ def overdue(warehouse: Warehouse, days: int, now: datetime) -> Holdings:
     )
     once_each = {source["trip"]: source for source in due + twins}
     return Holdings([*once_each.values()], strays=[row["name"] for row in strays])
+
+
+def aged_by_arrival(warehouse: Warehouse) -> int:
+    """How many trips have no date to believe. They may be far older than they count as."""
+    sql = "SELECT trip, start_utc FROM trips WHERE start_utc >= ?"
+    starts = {r["trip"]: r["start_utc"] for r in warehouse.query(sql, (EARLIEST_TRUE_DATE,))}
+    return sum(
+        not _is_believed(starts.get(row["trip"]), row, datetime.fromisoformat(row["arrived_utc"]))
+        for row in warehouse.registry.query(
+            f"SELECT trip, placement, arrived_utc FROM ({ARRIVALS})"
+        )
+    )
+
+
+def _is_believed(start: datetime | None, source: Source, arrived: datetime) -> bool:
+    is_import = source["placement"] is None
+    return start is not None and (is_import or arrived - start < LONGEST_ON_A_CARD)
 
 
 def expire(warehouse: Warehouse, now: datetime) -> int:

@@ -1,5 +1,6 @@
 """Writes a table as a CSV file that is safe to open in a spreadsheet."""
 
+from codecs import BOM_UTF8
 from pathlib import Path
 from typing import IO
 
@@ -19,6 +20,10 @@ WRITTEN_AS_THEY_ARE = (
 
 def write_csv(batches: pa.Table | pa.RecordBatchReader, file: Path | IO[bytes]) -> int:
     """Gives the number of rows. Null is an empty cell, and an open file is left open."""
+    if isinstance(file, Path):
+        with file.open("wb") as opened:
+            return write_csv(batches, opened)
+    file.write(BOM_UTF8)  # Without it, Excel reads the text in the machine's old code page.
     reader = batches.to_reader() if isinstance(batches, pa.Table) else batches
     names = _defused(pa.array(reader.schema.names, pa.string())).to_pylist()
     kinds = [kind if _is_plain(kind) else pa.string() for kind in reader.schema.types]

@@ -4,6 +4,7 @@ import hashlib
 import secrets
 import sqlite3
 from functools import lru_cache
+from unicodedata import normalize
 
 from edge_app.upload.protocol import sha256_of
 
@@ -56,5 +57,5 @@ def _fingerprint(db: sqlite3.Connection, participant: str) -> str | None:
 @lru_cache(maxsize=4096)
 def _slow_hash(participant: str, salt: str) -> str:
     """Codes are short, so each guess at one should cost something."""
-    name = participant.encode(errors="surrogateescape")
+    name = normalize("NFC", participant).encode(errors="surrogateescape")
     return hashlib.scrypt(name, salt=salt.encode(), n=2**13, r=8, p=1, dklen=32).hex()

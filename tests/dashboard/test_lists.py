@@ -51,7 +51,9 @@ def test_filters_apply_alike_to_the_list_and_its_exports(fleet, stored):
     }
     assert 0 < len(wanted) < DRAWN_TRIPS / 4
     assert set(listed(fleet.get("/trips", **chosen))) == wanted
-    rows = csv.DictReader(io.StringIO(fleet.get("/trips.csv", **chosen).text))
+    rows = csv.DictReader(
+        io.StringIO(fleet.get("/trips.csv", **chosen).content.decode("utf-8-sig"))
+    )
     assert {row["trip"] for row in rows} == wanted
     table = pq.read_table(io.BytesIO(fleet.get("/trips.parquet", **chosen).content))
     assert set(table["trip"].to_pylist()) == wanted
@@ -89,7 +91,9 @@ def test_a_wrong_address_gets_its_cause(fleet):
 
 
 def test_a_formula_stays_text_in_exports(fleet):
-    (row,) = csv.DictReader(io.StringIO(fleet.get("/trips.csv", driver=FORMULA).text))
+    (row,) = csv.DictReader(
+        io.StringIO(fleet.get("/trips.csv", driver=FORMULA).content.decode("utf-8-sig"))
+    )
     assert (row["trip"], row["participant"]) == ("'=1+1", "'=1+1")
     report = fleet.get("/trip.html", id=ODD_TRIP)
     assert re.fullmatch(
@@ -102,7 +106,7 @@ def test_a_formula_stays_text_in_exports(fleet):
 def test_marked_alerts_replay_to_the_same_alert_and_can_be_corrected(fleet, tmp_path):
     zipfile.ZipFile(io.BytesIO(fleet.get("/wrong.zip").content)).extractall(tmp_path)
     folder = tmp_path / "marked-wrong"
-    with (folder / "index.csv").open(newline="") as file:
+    with (folder / "index.csv").open(newline="", encoding="utf-8-sig") as file:
         index = list(csv.DictReader(file))
     assert {"'=1+1", SCRIPT} <= {row["group"] for row in index}
     assert {path.name for path in folder.iterdir()} == {"index.csv", *(r["file"] for r in index)}
@@ -114,6 +118,7 @@ def test_marked_alerts_replay_to_the_same_alert_and_can_be_corrected(fleet, tmp_
     with next((tmp_path / "out").glob(f"**/{clip['file'][:-4]}/alerts.csv")).open() as file:
         again = next(row for row in csv.DictReader(file) if row["kind"] == "collision")
     assert float(again["time_s"]) == pytest.approx(float(clip["alert_s"]), abs=0.2)
+    assert clip["replays"] == "true"
     corrections = tmp_path / "corrections.csv"
     corrections.write_text(f"file,start_s,end_s,aggressive\n{clip['file']},13,17,0\n")
     assert (

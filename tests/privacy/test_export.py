@@ -12,7 +12,7 @@ from fleet_app.tables.schema import SCHEMAS, TripTables
 
 
 def read(path):
-    with path.open(newline="") as file:
+    with path.open(newline="", encoding="utf-8-sig") as file:
         return list(csv.DictReader(file))
 
 

@@ -11,7 +11,7 @@ from fleet_app.privacy.spreadsheet import write_csv
 def written(table):
     file = io.BytesIO()
     assert write_csv(table, file) == len(table)
-    return list(csv.reader(io.StringIO(file.getvalue().decode(), newline="")))
+    return list(csv.reader(io.StringIO(file.getvalue().decode("utf-8-sig"), newline="")))
 
 
 @pytest.mark.parametrize("text", ["=1+1", "+A1", "-2+3", "@SUM(A1)", " =1", "\t=1", "\uff1d1"])
@@ -40,3 +40,8 @@ def test_lists_and_maps_become_json():
 
 def test_an_empty_table_has_its_headings():
     assert written(pa.schema({"a": pa.string()}).empty_table()) == [["a"]]
+
+
+def test_excel_is_told_that_it_is_utf8(tmp_path):
+    write_csv(pa.table({"name": ["Zoë"]}), tmp_path / "a.csv")
+    assert (tmp_path / "a.csv").read_bytes() == '\ufeff"name"\n"Zoë"\n'.encode()
