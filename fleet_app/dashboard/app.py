@@ -2,7 +2,6 @@
 
 import logging
 from pathlib import Path
-from pkgutil import resolve_name
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -10,23 +9,26 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from edge_app.errors import SafeGapError
+from fleet_app.dashboard import drivers, login, overview, static_files, trips, units, wrong
 from fleet_app.dashboard.context import PACKAGE, Fleet, page
 from fleet_app.dashboard.door import Door
 from fleet_app.dashboard.login import Attempts
 from fleet_app.dashboard.settings import Settings
+from fleet_app.hotspots import page as hotspots_page
 from fleet_app.receiver.store import Rejected
+from fleet_app.trial import driver_page, results_page
 
-ROUTERS = (
-    "dashboard.login",
-    "dashboard.static_files",
-    "dashboard.overview",
-    "dashboard.units",
-    "dashboard.drivers",
-    "dashboard.trips",
-    "dashboard.wrong",
-    "hotspots.page",
-    "trial.results_page",
-    "trial.driver_page",
+PAGES = (
+    login,
+    static_files,
+    overview,
+    units,
+    drivers,
+    trips,
+    wrong,
+    hotspots_page,
+    results_page,
+    driver_page,
 )
 
 log = logging.getLogger(__name__)
@@ -36,8 +38,8 @@ def add_dashboard(app: FastAPI, root: Path, settings: Settings) -> FastAPI:
     """Returns the pages' own app, which gets every request but those under /v1/."""
     pages = FastAPI(openapi_url=None, redirect_slashes=False)
     pages.state.fleet, pages.state.attempts = Fleet(root, settings), Attempts()
-    for name in ROUTERS:
-        pages.include_router(resolve_name(f"fleet_app.{name}:router"))
+    for module in PAGES:
+        pages.include_router(module.router)
     for kind in (HTTPException, RequestValidationError, ClientDisconnect, SafeGapError, OSError):
         pages.add_exception_handler(kind, _explain)
     app.add_middleware(Door, pages=pages, settings=settings)

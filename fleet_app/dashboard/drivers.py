@@ -8,6 +8,7 @@ from fleet_app.dashboard.listing import Listing
 from fleet_app.dashboard.pooling import Figures, pooled
 from fleet_app.dashboard.trends import SCORES, summary
 from fleet_app.dashboard.trips import TripFilter, find_trips
+from fleet_app.receiver.gone import is_erased
 from fleet_app.trial.links import link_path
 
 SORTABLE = ("participant", "trips", "distance_km", "last_utc", "gap_alerts_per_100km", *SCORES)
@@ -38,7 +39,9 @@ def driver(request: Request, site: Site, id: str) -> Response:
     figures = summary(site.warehouse, id)
     sql = "SELECT unit, ended_utc FROM placements WHERE participant = ? ORDER BY id"
     placements = site.registry.query(sql, id)
-    if not figures["total"]["trips"] and not placements:
+    with site.registry.transaction() as db:
+        is_gone = is_erased(db, id)  # An erasure that is under way has left some rows so far.
+    if is_gone or not (figures["total"]["trips"] or placements):
         raise HTTPException(404, "There is no such driver. They may have been erased.")
     return context.page(
         request,

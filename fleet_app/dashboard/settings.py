@@ -32,7 +32,7 @@ class Settings:
                 f"img-src 'self' data:{tiles}; "
                 "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
             ),
-            "Referrer-Policy": "same-origin",
+            "Referrer-Policy": "no-referrer" if path.startswith("/d/") else "same-origin",
             "X-Content-Type-Options": "nosniff",
             "X-Robots-Tag": "noindex",
         }

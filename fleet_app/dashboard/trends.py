@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import date, timedelta
-from math import ceil
 from typing import Any
 
 from fleet_app.dashboard.pooling import Figures, by_phase, pooled, together
@@ -12,7 +11,7 @@ from fleet_app.pages.charts import Spec, chart, plain
 from fleet_app.tables.rates import MEASURES
 from fleet_app.warehouse.warehouse import Warehouse
 
-MOST_DAYS_SHOWN_SINGLY, MOST_TICKS = 21, 5
+MOST_DAYS_SHOWN_SINGLY, MOST_TICKS = 21, 4
 NO_PHASE = "no trial"
 SCORES = {
     "total_score": ("Total", "#1c232c"),
@@ -45,9 +44,9 @@ def _trend(days: Sequence[Figures]) -> dict[str, Any]:
         day = date(1970, 1, 1) + timedelta(days=group["day"])
         periods[day - timedelta(days=day.weekday() * is_weekly)].append(group)
     period = "week" if is_weekly else "day"
-    # Plotly's own ticks would fall on Sundays, or between the days.
-    ticks = {"tickvals": list(periods)[:: ceil(len(periods) / MOST_TICKS)]}
-    layout = {"xaxis": {"type": "date", "tickformat": "%e %b", **ticks}, "hovermode": "x unified"}
+    ticks = {"tickvals": _ticks(min(periods), max(periods), 7 if is_weekly else 1), "tickangle": 0}
+    formats = {"tickformat": "%e %b<br>%Y", "hoverformat": "%e %b %Y"}
+    layout = {"xaxis": {"type": "date", **formats, **ticks}, "hovermode": "x unified"}
     bars = {"barmode": "stack", "showlegend": True, "legend": {"traceorder": "normal"}}
     return {
         "period": period,
@@ -64,6 +63,13 @@ def _trend(days: Sequence[Figures]) -> dict[str, Any]:
             260,
         ),
     }
+
+
+def _ticks(first: date, last: date, period_days: int) -> list[date]:
+    """Evenly spaced, however the trips bunch. Plotly's own fall on Sundays, or between days."""
+    span_days = (last - first).days
+    step_days = period_days * (span_days // period_days // MOST_TICKS + 1)
+    return [first + timedelta(days) for days in range(0, span_days + 1, step_days)]
 
 
 def _distance_bars(periods: dict[date, list[Figures]], period_days: int) -> list[Spec]:

@@ -1,15 +1,23 @@
 """`/wrong`: the alerts that drivers marked as wrong, and the seconds around each as a drive CSV."""
 
+from array import array
 from collections.abc import Sequence
 from io import BytesIO
 from itertools import groupby
+from math import nan
 from typing import IO, Any
 from zipfile import ZIP_DEFLATED, ZipFile
 
 import pyarrow as pa
 from fastapi import APIRouter, HTTPException, Request, Response
 
-from edge_app.drives.csv_columns import RANGES
+from edge_app.core.engine import run_drive
+from edge_app.core.outputs import Alert
+from edge_app.core.samples import Start
+from edge_app.core.settings import Settings
+from edge_app.core.units import SECOND_NS
+from edge_app.drives.csv_columns import RANGES, Columns
+from edge_app.drives.drive_csv import samples_of
 from fleet_app.dashboard import context
 from fleet_app.dashboard.context import PACKAGE, Site
 from fleet_app.dashboard.downloads import download, safe_stem
@@ -19,7 +27,18 @@ from fleet_app.privacy.spreadsheet import write_csv
 from fleet_app.tables.schema import SCHEMAS
 
 DRIVE_COLUMNS = [name for name in SCHEMAS["moments"].names if name in RANGES]
-INDEX_COLUMNS = ("file", "group", "dataset", "trip", "kind", "reason", "alert_s", "end_s")
+INDEX_COLUMNS = (
+    "file",
+    "group",
+    "dataset",
+    "trip",
+    "kind",
+    "reason",
+    "alert_s",
+    "end_s",
+    "replays",
+)
+SAME_ALERT_S = 1.0
 MARKED = "(SELECT * FROM alerts WHERE marked_wrong)"
 BY_KIND = """
 SELECT kind, count(*) FILTER (marked_wrong) AS marked, count(*) FILTER (sounded) AS sounded
@@ -62,7 +81,7 @@ def all_drives(site: Site) -> Response:
             for key, group in groupby(moments, lambda row: (row["trip"], row["alert"])):
                 rows, name = list(group), f"{_stem(*key)}.csv"
                 out.writestr(f"marked-wrong/{name}", _drive_csv(rows))
-                index.append(_index_row(name, rows))
+                index.append((*_index_row(name, rows), _replays(rows)))
             columns = {name: [row[i] for row in index] for i, name in enumerate(INDEX_COLUMNS)}
             out.writestr("marked-wrong/index.csv", _csv(pa.table(columns)))
 
@@ -74,12 +93,30 @@ def _stem(trip: str, alert: int) -> str:
 
 
 def _drive_csv(rows: Sequence[dict[str, Any]]) -> bytes:
+    return _csv(pa.table(_drive_columns(rows)))
+
+
+def _replays(rows: Sequence[dict[str, Any]]) -> bool:
+    """Whether the clip, under the default config, gives its kind of alert at about its time."""
+    columns = _drive_columns(rows)
+    times_ns = array("q", (round(time_s * SECOND_NS) for time_s in columns.pop("time_s")))
+    values = {n: array("d", (nan if v is None else v for v in c)) for n, c in columns.items()}
+    alert_s, kind = rows[0]["alert_s"] - rows[0]["time_s"], rows[0]["kind"]
+    return any(
+        type(output) is Alert
+        and output.kind == kind
+        and abs(output.t_ns / SECOND_NS - alert_s) <= SAME_ALERT_S
+        for output in run_drive(Start(0), samples_of(Columns(times_ns, values)), Settings(), None)
+    )
+
+
+def _drive_columns(rows: Sequence[dict[str, Any]]) -> dict[str, list[Any]]:
     """Time starts at 0, as replay and corrections count it."""
     columns = {name: [row[name] for row in rows] for name in DRIVE_COLUMNS}
     columns["time_s"] = [round(time_s - rows[0]["time_s"], 3) for time_s in columns["time_s"]]
     if not any(columns["gap_valid"]):  # No range sensor, rather than one that failed.
         del columns["gap_m"], columns["gap_valid"]
-    return _csv(pa.table(columns))
+    return columns
 
 
 def _index_row(name: str, rows: Sequence[dict[str, Any]]) -> tuple[object, ...]:

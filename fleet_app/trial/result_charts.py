@@ -119,7 +119,9 @@ def drivers_chart(totals: Sequence[Sums], measure: Measure) -> Markup | None:
         "xaxis": {
             "tickvals": list(range(len(phases))),
             "ticktext": [phase.capitalize() for phase in phases],
-            "range": [-0.3, len(phases) - 0.6],
+            "range": [-0.4, len(phases) - 0.4],  # Room for the last name, on a phone too.
+            "tickfont": {"size": 11},
+            "ticklabeloverflow": "allow",
         },
         "yaxis": {"title": {"text": f"{measure.label} per 100 km"}, "rangemode": "tozero"},
     }

@@ -157,5 +157,5 @@ def span(interval: Interval | None) -> str:
     if interval is None:
         return percent(None)
     if interval.high_percent is None:
-        return f"{percent(interval.low_percent)} or above"
+        return f"{percent(interval.low_percent)}, no upper limit"
     return f"{percent(interval.low_percent)} to {percent(interval.high_percent)}"
