@@ -93,7 +93,7 @@ def test_a_second_run_gives_the_same_results_and_the_saved_model_its_answers(run
 
     saved.classify(opened, trips, tmp_path)
 
-    blank, *rows = csv.DictReader((tmp_path / "classified.csv").read_text().splitlines())
+    blank, *rows = csv.DictReader((tmp_path / "classified.csv").read_text("utf-8-sig").splitlines())
     assert (blank["trip"], blank["ha_predicted"], rows[0]["ha_dangerous"]) == ("'=1+1", "", "")
     ha = model.targets["ha"]
     expected = ha.classifier.probabilities(trips.matrix(ha.predictors))[1:]

@@ -47,7 +47,8 @@ def test_old_and_new_trips_follow_the_thresholds_everywhere_until_they_are_reset
         assert flags(warehouse.query("FROM trips")) == expected
         assert flags(warehouse.trip(name).trips.to_pylist()[0] for name in expected) == expected
         export(warehouse, tmp_path / "export", tables=["trips"])
-        for text in (site.get("/trips.csv").text, (tmp_path / "export/trips.csv").read_text()):
+        for data in (site.get("/trips.csv").content, (tmp_path / "export/trips.csv").read_bytes()):
+            text = data.decode("utf-8-sig")
             assert flags(csv.DictReader(text.splitlines()))["old"] == ("false", "true")
         pages = site.get("/trips"), site.get("/driver", id="P1"), site.get("/trip", id="blind")
         for text in (done.stdout, *(page.text for page in pages)):
