@@ -58,8 +58,8 @@ def hotspot_map(
         layers = [where | {"mode": "none", "hoverinfo": "skip"}]
     plot = _map(site, layers, area) if places or corners else None
     values = {"ranking": ranking, "rows": rows, "plot": plot, "view": view, "colours": (RED, GREY)}
-    values |= {"is_studied": kind == STUDIED, "study": last_study(warehouse)}
-    return page(request, PACKAGE, "hotspots.html", **SHARED, **chosen, **values)
+    study = {"is_studied": kind == STUDIED, "study": last_study(warehouse)}
+    return page(request, PACKAGE, "hotspots.html", **SHARED, **chosen, **values, **study)
 
 
 @router.get("/map/place")

@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 
 from fleet_app.keras_backend import tf
-from fleet_app.studies.locations.clustering import k_means
 from fleet_app.studies.locations.model import Centres
 from fleet_app.studies.locations.naming import STYLES
-from fleet_app.studies.locations.smoothing import Values
+from fleet_app.studies.locations.smoothing import Numbers, Values
 
-WIDTHS = (64, 32, 4)
+WIDTHS = (64, 32, 10)
 BATCH = 256
 LEARNING_RATE = 0.002
 CLUSTER_WEIGHT = 0.1  # The paper's lambda.
@@ -24,10 +23,10 @@ Tensor = Any
 Loss = Callable[[list[Tensor], Tensor, Tensor, Tensor], Tensor]
 
 
-def fit_dec(points: Values, steps: int, seed: int) -> tuple[Centres, int]:
+def fit_dec(points: Values, start: Numbers, steps: int, seed: int) -> tuple[Centres, int]:
     """Trains layer by layer, then as a whole, then with the clusters, for up to `steps` each.
 
-    Also gives the steps that the last stage took.
+    `start` has the clusters of k-means. Also gives the steps that the last stage took.
     """
     random = np.random.default_rng(seed)
     encoder: list[Values] = []
@@ -47,9 +46,11 @@ def fit_dec(points: Values, steps: int, seed: int) -> tuple[Centres, int]:
     whole = _Training(_joint_loss, [*encoder, *decoder, np.zeros((count, WIDTHS[-1]))])
     even = np.full((len(points), count), 1 / count)
     weights = whole.run(points, np.hstack([unit, even]), 0, steps, random)
-    weights[-1] = k_means(_centres(weights).embed(points), count, seed).cluster_centers_
-
-    joint, fitted, taken = _Training(_joint_loss, weights), _centres(weights), 0
+    # An autoencoder may stretch any direction, so k-means on its code would cut at random.
+    code = _centres(weights).embed(points)
+    weights[-1] = np.array([code[start == label].mean(axis=0) for label in range(count)])
+    joint, first = _Training(_joint_loss, weights), np.hstack([unit, np.eye(count)[start]])
+    fitted, taken = _centres(joint.run(points, first, CLUSTER_WEIGHT, steps // 3, random)), 0
     labels = fitted.assign(points)
     while taken < steps:
         soft = _soft_assignment(fitted.embed(points), np.array(fitted.centres)).numpy()
@@ -98,8 +99,8 @@ def _joint_loss(weights: list[Tensor], given: Tensor, wanted: Tensor, weight: Te
     code = _through(weights[: len(WIDTHS)], given)
     logits = _through(weights[len(WIDTHS) : -1], code)
     rebuilding = tf.reduce_sum(tf.nn.sigmoid_cross_entropy_with_logits(unit, logits), axis=1)
-    ratio = target / _soft_assignment(code, weights[-1])
-    return tf.reduce_mean(rebuilding + weight * tf.reduce_sum(tf.math.xlogy(target, ratio), axis=1))
+    ratio = tf.maximum(target, 1e-9) / _soft_assignment(code, weights[-1])
+    return tf.reduce_mean(rebuilding + weight * tf.reduce_sum(target * tf.math.log(ratio), axis=1))
 
 
 class _Training:

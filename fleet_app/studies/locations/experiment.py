@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from threadpoolctl import threadpool_limits
+from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 
 from edge_app.errors import SafeGapError
 from fleet_app.studies.balancing import balanced
@@ -20,7 +20,7 @@ from fleet_app.studies.locations.smoothing import Numbers, Values
 from fleet_app.studies.scaling import Standard
 from fleet_app.training.progress import say
 
-FULL = Plan(quick=False, dec_steps=3000, elbow_starts=10, mean_shift_starts=300)
+FULL = Plan(quick=False, dec_steps=1500, elbow_starts=10, mean_shift_starts=300)
 QUICK = Plan(quick=True, dec_steps=300, elbow_starts=1, mean_shift_starts=20)
 LEAST_VEHICLES = 30
 LEAST_CLASS_SHARE = 0.05  # The paper leaves out buses, at 3.9%.
@@ -127,7 +127,7 @@ def _cluster(
     from fleet_app.studies.locations.dec import fit_dec  # TensorFlow takes seconds to import.
 
     k_means = clustering.k_means(points, len(STYLES), seed)
-    dec, dec_steps = fit_dec(points, plan.dec_steps, seed)
+    dec, dec_steps = fit_dec(points, k_means.labels_, plan.dec_steps, seed)
     centres = {"kmeans": Centres([], k_means.cluster_centers_.tolist()), "dec": dec}
     dense, k_distances, epsilon, least_points = clustering.dbscan(points)
     shifted, bandwidth = clustering.mean_shift(points, plan.mean_shift_starts, seed)

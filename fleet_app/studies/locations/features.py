@@ -65,10 +65,12 @@ def feature(features: Values, name: str) -> Values:
 
 def usable(vehicles: Vehicles, omitted: Counter[str], lateral: bool = True) -> Vehicles:
     needed = [lateral or name not in LATERAL for name in FEATURES]
-    is_unknown = np.isnan(vehicles.features[:, needed]).any(axis=1)
+    is_unknown = np.isnan(vehicles.features[:, needed].sum(axis=1))
     vehicles = vehicles.without(is_unknown, "too few points to measure", omitted)
-    is_impossible = (np.abs(vehicles.features) > np.repeat(MOST_POSSIBLE, 4)).any(axis=1)
-    return vehicles.without(is_impossible, "an impossible speed or acceleration", omitted)
+    is_impossible = np.any(np.abs(vehicles.features) > np.repeat(MOST_POSSIBLE, 4), axis=1)
+    return vehicles.without(
+        np.asarray(is_impossible), "an impossible speed or acceleration", omitted
+    )
 
 
 def along_and_across(vectors: Values, direction: Values) -> tuple[Values, Values]:

@@ -14,7 +14,9 @@ from edge_app.errors import SafeGapError
 from fleet_app.studies.inputs import Source, as_text, is_store, read_inputs
 from fleet_app.studies.locations.features import Vehicles, joined
 from fleet_app.studies.locations.fleet_passes import passes_in
-from fleet_app.studies.locations.track_files import Layout, read_track_file
+from fleet_app.studies.locations.layouts import Layout
+from fleet_app.studies.locations.results import CLASSIFIED_FILE
+from fleet_app.studies.locations.track_files import read_track_file
 from fleet_app.studies.locations.tracks import vehicles_in
 from fleet_app.studies.paper_table import SUFFIXES
 from fleet_app.training.progress import say, track
@@ -79,7 +81,7 @@ def _files(paths: Sequence[Path]) -> list[Path]:
             path.resolve()
             for path in folder.rglob("*")
             if path.is_file() and path.suffix.lower() in SUFFIXES
-            if not path.name.startswith((".", "~$"))
+            if not path.name.startswith((".", "~$")) and path.name != CLASSIFIED_FILE
         }
     return sorted(found)
 

@@ -8,6 +8,7 @@ from fleet_app.studies.locations.naming import Cluster
 from fleet_app.studies.locations.projection import Projection
 
 STUDY = "locations"
+CLASSIFIED_FILE = "classified.csv"
 METHODS = {"kmeans": "K-means", "dbscan": "DBSCAN", "mean_shift": "Mean shift", "dec": "DEC"}
 CHOSEN = "dec"  # The paper's choice.
 UNIFIED = "unified"

@@ -17,13 +17,18 @@ from fleet_app.studies.locations.naming import STYLES
 from fleet_app.studies.locations.places import aggressive_passes, rank_places
 from fleet_app.studies.locations.reading import FLEET, Traffic
 from fleet_app.studies.locations.report import write_report
-from fleet_app.studies.locations.results import CHOSEN, STUDY, Plan, Results, Shares
+from fleet_app.studies.locations.results import (
+    CHOSEN,
+    CLASSIFIED_FILE,
+    STUDY,
+    Plan,
+    Results,
+    Shares,
+)
 from fleet_app.studies.results import FORMAT_VERSION, write_results
 from fleet_app.studies.saved_model import saving_model
 from fleet_app.training.progress import say
 from fleet_app.warehouse.warehouse import Warehouse
-
-CLASSIFIED_FILE = "classified.csv"
 
 
 def run_study(
@@ -72,6 +77,7 @@ def run_study(
         table = table.append_column("aggressive", pa.array(is_hit))
     for name, values in zip(FEATURES, vehicles.features.T, strict=True):
         table = table.append_column(name, pa.array(values.round(4), from_pandas=True))
+    (out / CLASSIFIED_FILE).touch(0o600)  # It may say who drove where.
     write_csv(table, out / CLASSIFIED_FILE)
     write_report(results, vehicles, plotted, out)
     for number, root in enumerate(traffic.stores):

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from unicodedata import normalize
@@ -19,52 +18,12 @@ from edge_app.drives.imports.sources import (
     xlsx_sheets,
 )
 from edge_app.errors import SafeGapError
+from fleet_app.studies.locations.layouts import APOLLOSCAPE, CHENNAI, Layout
 from fleet_app.studies.paper_table import SUFFIXES, PaperTable
 
 NUMBER = re.compile(r"\s*[-+\N{MINUS SIGN}]?[\d.,]*\d[.,]?([eE][-+]?\d+)?\s*")
 OTHER_UNITS = re.compile(r"km\W?p?h|mph|\b(ft|feet|cm|mm|km|ms|min)\b")
 UNUSED = ("length", "width", "height", "flag", "z", "heading")
-
-
-@dataclass(frozen=True)
-class Layout:
-    name: str
-    credit: str
-    columns: dict[str, str]  # In the file's order, each with a pattern for its heading.
-    classes: dict[int, str]
-
-
-CHENNAI = Layout(
-    "Chennai layout",
-    "The layout of Kanagaraj, Asaithambi, Toledo and Lee 2015. The data's source is not on record.",
-    {
-        "vehicle": r"^(veh(icle)? ?)?(n(o|r|um|umber)|id)?$",
-        "type": r"type|class",
-        "time": r"^time",
-        "length": r"^(veh\w* )?length",
-        "width": r"^(veh\w* )?width",
-        "long position": r"^lon.*(pos|dist)",
-        "long speed": r"^lon.*(speed|vel)",
-        "long acceleration": r"^lon.*acc",
-        "lat position": r"^lat.*(pos|dist)",
-        "lat speed": r"^lat.*(speed|vel)",
-        "lat acceleration": r"^lat.*acc",
-        "flag": r"flag",
-    },
-    {1: "motorcycle", 2: "car", 3: "bus", 4: "truck", 5: "light commercial", 6: "auto-rickshaw"},
-)
-APOLLOSCAPE = Layout(
-    "ApolloScape",
-    "Urban traffic in China, tracked from a moving car. Ma et al. 2019, Baidu. For research use.",
-    {
-        "frame": r"^frame",
-        "vehicle": r"^(object ?)?id$",
-        "type": r"type|class",
-        **{axis: rf"^(position ?)?{axis}\b" for axis in "xyz"},
-        **{name: name for name in ("length", "width", "height", "heading")},
-    },
-    {1: "small vehicle", 2: "large vehicle", 3: "pedestrian", 4: "two-wheeler", 5: "other"},
-)
 
 
 def read_track_file(path: Path) -> tuple[Layout, PaperTable] | None:
@@ -76,16 +35,13 @@ def read_track_file(path: Path) -> tuple[Layout, PaperTable] | None:
         first = next((n for n, cells in enumerate(opening) if _is_data(cells)), None)
         if first is None:
             continue
-        header = next((cells for cells in opening[:first][::-1] if _filled(cells) > 5), None)
-        width = max(map(_width, opening[first:]))
-        for layout in (CHENNAI, APOLLOSCAPE):
-            if names := _names(path, layout, header, width):
-                notes: list[str] = []
-                with closing(read_rows(notes)) as rows:
-                    found.append((layout, _read(path, rows, header, names)))
-                if notes:
-                    raise SafeGapError(f"{path} is cut short; copy it again")
-                break
+        if match := _match(path, opening[:first], opening[first:]):
+            layout, header, names = match
+            notes: list[str] = []
+            with closing(read_rows(notes)) as rows:
+                found.append((layout, _read(path, rows, header, names)))
+            if notes:
+                raise SafeGapError(f"{path} is cut short; copy it again")
         if found and path.suffix.lower() != ".xlsx":
             break
     if len(found) > 1:
@@ -119,27 +75,50 @@ def _is_data(cells: list[str]) -> bool:
     return sum(bool(NUMBER.fullmatch(cell)) for cell in cells) >= 5
 
 
-def _names(path: Path, layout: Layout, header: list[str] | None, width: int) -> list[str] | None:
-    """Our name for each of the file's columns: by its heading if they all tell, else by place."""
+def _match(
+    path: Path, above: list[list[str]], data: list[list[str]]
+) -> tuple[Layout, list[str] | None, list[str]] | None:
+    """The layout, its header, and our name for each of the file's columns."""
+    used = sorted({place for cells in data for place, cell in enumerate(cells) if cell.strip()})
+    headers = [cells for cells in above if _filled(cells) > 5]  # One may hold only the units.
+    for layout in (CHENNAI, APOLLOSCAPE):
+        for header in headers:
+            if names := _names(layout, header):
+                for cells in headers:
+                    _check_units(path, names, cells)
+                return layout, header, names
+        if not any(_width(cells) == used[-1] + 1 for cells in headers):
+            count = len(layout.columns)
+            places = range(count) if used[-1] + 1 == count else used
+            if len(places) == count:
+                by_place = dict(zip(places, layout.columns, strict=True))
+                return layout, None, [by_place.get(place, "") for place in range(used[-1] + 1)]
+    return None
+
+
+def _names(layout: Layout, header: list[str]) -> list[str] | None:
+    """By the headings if they all tell, or else by place, if none says otherwise."""
     in_order = list(layout.columns)
-    if header is None:
-        return in_order if width == len(in_order) else None
-    plain = [re.sub(r"[\W_]+", " ", normalize("NFKC", cell).casefold()).strip() for cell in header]
     names = [
         next((name for name, sign in layout.columns.items() if cell and re.search(sign, cell)), "")
-        for cell in plain
+        for cell in map(_plain, header)
     ]
-    if not all(names.count(name) == 1 for name in in_order if name not in UNUSED):
-        agree = all(name in ("", due) for name, due in zip(names, in_order, strict=False))
-        if not (agree and "type" in names and _width(header) == len(in_order)):
-            return None
-        names = in_order
-    for name, cell, heading in zip(names, plain, header, strict=False):
-        other_unit = OTHER_UNITS.search(cell)
-        is_per_second = other_unit and other_unit[0] == "ms" and name != "time"
-        if other_unit and name and name not in UNUSED and not is_per_second:
+    if all(names.count(name) == 1 for name in in_order if name not in UNUSED):
+        return names
+    agree = all(name in ("", due) for name, due in zip(names, in_order, strict=False))
+    return in_order if agree and "type" in names and _width(header) == len(in_order) else None
+
+
+def _check_units(path: Path, names: list[str], header: list[str]) -> None:
+    for name, heading in zip(names, header, strict=False):
+        unit = OTHER_UNITS.search(_plain(heading))
+        is_per_second = unit and unit[0] == "ms" and name != "time"
+        if unit and name and name not in UNUSED and not is_per_second:
             raise SafeGapError(f"{path} has {quoted(heading)}; convert it to metres and seconds")
-    return names
+
+
+def _plain(heading: str) -> str:
+    return re.sub(r"[\W_]+", " ", normalize("NFKC", heading).casefold()).strip()
 
 
 def _read(path: Path, rows: Rows, header: list[str] | None, names: list[str]) -> PaperTable:

@@ -13,6 +13,7 @@ from fleet_app.studies.locations.features import (
     features_of,
     usable,
 )
+from fleet_app.studies.locations.layouts import CHENNAI, Layout
 from fleet_app.studies.locations.smoothing import (
     LEAST_POINTS,
     Numbers,
@@ -20,7 +21,6 @@ from fleet_app.studies.locations.smoothing import (
     smooth,
     unbroken_runs,
 )
-from fleet_app.studies.locations.track_files import CHENNAI, Layout
 from fleet_app.studies.paper_table import PaperTable
 
 WINDOW = 7
@@ -69,7 +69,7 @@ def _in_order(table: PaperTable, columns: dict[str, Values], clock: str) -> Numb
         for row in second[~np.isclose(values[first], values[second], equal_nan=True)]:
             fix = f"it has another line for that {clock}; keep one, and give each file apart"
             raise table.error("vehicle", int(row), fix)
-    return rows[np.append(True, ~again)]
+    return np.asarray(rows[np.append(True, ~again)], np.int64)
 
 
 def _chennai_signals(owner: Numbers, columns: dict[str, Values], resmooth: bool) -> Values:
@@ -87,7 +87,8 @@ def _apolloscape_signals(owner: Numbers, columns: dict[str, Values]) -> Values:
     """It has no road axis, so each track's mean direction stands for one."""
     position_m = np.column_stack([columns["x"], columns["y"]])
     velocity, acceleration = _derivatives(owner, columns["frame"] * FRAME_S, position_m)
-    axis = np.column_stack([np.bincount(owner, np.nan_to_num(v)) for v in velocity.T])[owner]
+    sums = [np.bincount(owner, np.nan_to_num(column)) for column in velocity.T]
+    axis = np.array(sums, np.float64).T[owner]
     axis[~axis.any(axis=1)] = 1
     return np.column_stack(
         [*along_and_across(velocity, axis), *along_and_across(acceleration, axis)]
