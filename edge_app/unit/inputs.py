@@ -27,7 +27,7 @@ class Inputs:
         # The camera's warnings are as urgent as the lidar's.
         self._urgent_fds = [d.fileno() for s, d in self._devices.items() if s == "mobileye"]
         self._patient_fds = [fd for fd in self._by_fd if fd not in self._urgent_fds]
-        self._range: RangePort | None = None
+        self._range = RangePort(config.range) if config.range else None  # A start is a trip.
         self._range_fd: int | None = None  # Set while it is watched.
         self._frame_ns = 0
 
