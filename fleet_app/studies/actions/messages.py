@@ -66,7 +66,7 @@ def read_messages(path: Path, dropped: Counter[str]) -> Messages | None:
     for name in PLACE:
         if all(ROUNDED.fullmatch(cell) for cell in table.cells[name][:20]):
             raise table.error(name, 0, "a spreadsheet has rounded it; use the original file")
-    ids = np.array([cell.strip().lower() for cell in table.cells[ID]])
+    ids = np.array([cell.strip().lower().removesuffix(".0") for cell in table.cells[ID]])
     places = np.column_stack([_decoded(table, name) for name in PLACE])
     motion = np.column_stack([_decoded(table, name) for name in MOTION]).astype(np.float32)
     time_s = _times_s(table)

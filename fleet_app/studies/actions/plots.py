@@ -74,7 +74,10 @@ def plot_scatter(results: Results) -> Figure:
                 [each.means[name] if name in LABELS else getattr(each, name) for name in names]
                 for each in members[:: 1 + len(members) // MOST_DOTS]
             ]
-            colour, size = CLUSTER_COLOURS[cluster.name[-1]], 30 if len(members) < 20 else 8
+            colour, size = (
+                CLUSTER_COLOURS[cluster.name[-1]],
+                30 if len(results.trajectories) < 100 else 8,
+            )
             axes.scatter(
                 *np.array(points).T, s=size, color=colour, label=cluster.name, depthshade=False
             )

@@ -48,7 +48,6 @@ def summary(results: Results, out: Path) -> str:
             f"{name} {_number(100 * each.overall.exact, 1)} / "
             f"{_number(100 * each.overall.acceptable, 1)}"
             for name, each in trial.models.items()
-            if name != USUAL
         )
         lines.append(f"  {trial.step_s:g} s: {scores or f'not run, as {trial.not_run}'}")
     for each in results.most_deviant[:1]:

@@ -53,4 +53,8 @@ def _turn_rate_rps(places: Doubles, speed_mps: Doubles) -> Doubles:
     heading = np.where(is_sound, np.arctan2(east_m, north_m), np.nan)
     rate = (np.diff(heading, prepend=np.nan) + np.pi) % (2 * np.pi) - np.pi
     rate[np.abs(rate * speed_mps) > MOST_GRIP_MPS2] = np.nan
+    is_measurable = (speed_mps >= SHORTEST_MOVE_M) & ~np.isnan(move_m)
+    if 2 * (~np.isnan(rate[is_measurable])).sum() < is_measurable.sum():
+        # Fixes are held for seconds. Keeping the stops alone would say that the car never turns.
+        return np.full_like(rate, np.nan)
     return np.where((speed_mps < MOVING_MPS) & ~np.isnan(move_m), 0, rate)
