@@ -15,8 +15,9 @@ install: $(UV)
 dev: $(UV)
 	$(UV) sync --frozen --all-extras --python $(PYTHON)
 
+# Many tests wait for emulated devices in real time, so three at once suit even two cores.
 test: dev
-	$(BIN)/pytest $(PYTEST_ARGS)
+	$(BIN)/pytest -n 3 --dist loadfile $(PYTEST_ARGS)
 
 lint: dev
 	$(UV) lock --check
