@@ -2,6 +2,7 @@
 
 import re
 from array import array
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 from math import isnan, nan
@@ -128,7 +129,7 @@ def impossible_rate(steps: int, span_s: float) -> str | None:
 class Numbers:
     """Reads cells, and holds a file to one decimal mark so that 1,234 is never a guess."""
 
-    def __init__(self, table: Table, unit_sizes: dict[str, float]) -> None:
+    def __init__(self, table: Table, unit_sizes: Mapping[str, float] = {}) -> None:
         self._table = table
         self._unit_sizes = unit_sizes
         self._marks: dict[str, Sighting] = {}
