@@ -144,7 +144,7 @@ def test_the_report_has_four_plots_and_keeps_ids_as_text(out):
 
 def test_a_saved_model_judges_as_the_study_did(out, planted, results, tmp_path):
     classify(load_model(out), read_corpus([planted], None), tmp_path, as_json=False)
-    with (tmp_path / "classified.csv").open() as file:
+    with (tmp_path / "classified.csv").open(encoding="utf-8-sig") as file:
         rows = list(csv.DictReader(file))
     assert rows[0]["trajectory"].startswith(f"'{OUTLIER}")
     study = {each["trajectory"]: each for each in results["trajectories"]}
@@ -200,6 +200,24 @@ def test_no_network_sees_the_future_or_its_neighbours_in_a_batch(kind):
     _, changed = network(kind).predict(weights, [longer, other_future])
     np.testing.assert_allclose(changed[:10], alone[:10], atol=1e-5)
     assert not np.allclose(changed[10], alone[10], atol=1e-3)
+
+
+def test_the_fused_lstms_gradient_matches_finite_differences():
+    from fleet_app.keras_backend import tf
+    from fleet_app.studies.actions.networks import UNITS, _lstm
+
+    rng = np.random.default_rng(0)
+    inputs = tf.constant(rng.normal(size=(6, 2, 3)), tf.float32)
+    kernel, nudge = tf.constant(rng.normal(0, 0.2, (2, 3 + UNITS, 4 * UNITS)), tf.float32)
+
+    def loss(weights):
+        return tf.reduce_sum(_lstm(inputs, weights, tf.zeros(4 * UNITS)) ** 2)
+
+    with tf.GradientTape() as tape:
+        tape.watch(kernel)
+        value = loss(kernel)
+    slope = (loss(kernel + 0.01 * nudge) - loss(kernel - 0.01 * nudge)) / 0.02
+    assert np.sum(tape.gradient(value, kernel) * nudge) == pytest.approx(float(slope), rel=0.02)
 
 
 def test_a_driver_stays_in_one_part_and_too_few_trajectories_are_refused():
@@ -391,6 +409,7 @@ def simulated_month(rng, month, count):
 
 
 @pytest.mark.soak
+@pytest.mark.timeout(1800)
 def test_the_papers_4500_trajectories(tmp_path):
     rng = np.random.default_rng(0)
     files = [

@@ -82,12 +82,9 @@ class Network:
         return [found[index] for index in range(len(trajectories))]
 
     def _first_weights(self, rng: np.random.Generator) -> Iterator[Floats]:
-        for name, shape in self._shapes.items():
+        for shape in self._shapes.values():
             limit = np.sqrt(6 / sum(shape)) if len(shape) > 1 else 0  # Glorot's.
-            values = rng.uniform(-limit, limit, shape)
-            if name == "lstm":
-                values[: 2 * COLUMNS] *= 2  # Few inputs, which the state would otherwise drown.
-            yield values.astype(np.float32).ravel()
+            yield rng.uniform(-limit, limit, shape).astype(np.float32).ravel()
 
     def _forward(self, steps: Any) -> Any:
         pieces = tf.split(self._weights.value, list(map(prod, self._shapes.values())))
@@ -135,7 +132,10 @@ def _lstm(inputs: Any, kernel: Any, bias: Any) -> Any:
     """Time is the first axis. The state runs through a whole trajectory, and no further."""
     length, count = tf.unstack(tf.shape(inputs, tf.int64))[:2]
     start, no_peephole = tf.zeros((count, UNITS)), tf.zeros(UNITS)
-    return tf.raw_ops.BlockLSTMV2(
+    # Not BlockLSTMV2: TensorFlow gives it this one's gradient, though their gates differ in order.
+    return tf.raw_ops.BlockLSTM(
+        forget_bias=1.0,
+        cell_clip=-1.0,
         seq_len_max=length,
         x=inputs,
         cs_prev=start,
