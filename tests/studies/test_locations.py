@@ -134,6 +134,14 @@ def test_a_saved_model_classifies_new_vehicles(chennai, tmp_path):
     assert results["omitted"] == {"a class that the model has not seen": 1}
 
 
+def test_a_damaged_model_is_refused(chennai, tmp_path):
+    saved = json.loads((chennai[1] / "model/model.json").read_text())
+    saved["settings"]["projection"]["means"].pop()
+    (tmp_path / "model.json").write_text(json.dumps(saved))
+    with pytest.raises(SafeGapError, match="no whole model"):
+        study(chennai[1].parent / "b.xlsx", "--model", tmp_path, "--out", tmp_path / "out")
+
+
 def test_names_survive_a_flip_of_the_components_and_a_seed_repeats(tmp_path, monkeypatch):
     class Flipped(PCA):
         def fit(self, points):
@@ -210,6 +218,7 @@ def test_apolloscape_tracks_are_measured_along_their_own_direction(tmp_path):
         (lambda text: text + "1,1,1,4,2,9,9,9,9,9,9,0\n", "another line for that time"),
         (lambda text: text + "1,9,99,4,2,9,9,9,9,9,9,0\n", "code from 1 to 6"),
         (lambda text: text + "1,1,99,4\n", "has 4 cells"),
+        (lambda text: HEADER, "no numbers under"),
         (lambda text: "a,b\n1,2\n", "found no tracks"),
         (lambda text: text, "no class has 30"),
     ],

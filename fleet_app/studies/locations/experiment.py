@@ -24,7 +24,7 @@ FULL = Plan(quick=False, dec_steps=1500, elbow_starts=10, mean_shift_starts=300)
 QUICK = Plan(quick=True, dec_steps=300, elbow_starts=1, mean_shift_starts=20)
 LEAST_VEHICLES = 30
 LEAST_CLASS_SHARE = 0.05  # The paper leaves out buses, at 3.9%.
-LEAST_NAMED_SHARE = 0.02  # For the methods that give a few strays a cluster of their own.
+LEAST_NAMED_SHARE = 0.05  # For the methods that give a few strays a cluster of their own.
 MOST_FITTED = 20_000  # DBSCAN's memory grows with the square.
 OVERSAMPLED_TO = (1.0, 34.2 / 41.8, 24 / 41.8)  # The paper's classes, against its largest.
 

@@ -4,7 +4,8 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from fleet_app.studies.locations.features import Vehicles
+from fleet_app.studies.locations.features import FEATURES, Vehicles
+from fleet_app.studies.locations.naming import STYLES
 from fleet_app.studies.locations.projection import Projection
 from fleet_app.studies.locations.smoothing import Numbers, Values
 
@@ -30,6 +31,16 @@ class Model(Struct, frozen=True):
     projection: Projection
     centres: dict[str, Centres]  # By method.
     styles: dict[str, dict[int, str]]  # By method, then by cluster.
+
+    def __post_init__(self) -> None:
+        """A saved model whose parts do not fit raises ValueError, and so fails to decode."""
+        blank = points_of(
+            self.projection, self.classes, np.zeros((1, len(FEATURES))), np.array([""])
+        )
+        for method in ("kmeans", "dec"):
+            if method not in self.centres or len(self.styles.get(method, ())) != len(STYLES):
+                raise ValueError(method)
+            self.centres[method].assign(blank)
 
     def classify(self, vehicles: Vehicles, method: str) -> NDArray[np.str_]:
         points = points_of(self.projection, self.classes, vehicles.features, vehicles.classes)

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from fleet_app.studies.cluster_scores import SILHOUETTE_SAMPLE
+from fleet_app.studies.inputs import SIMULATED_STORE
 from fleet_app.studies.locations import plots
 from fleet_app.studies.locations.experiment import Clustered
 from fleet_app.studies.locations.features import FEATURES, Vehicles
@@ -46,6 +47,8 @@ def write_report(results: Results, vehicles: Vehicles, plotted: list[Clustered],
 
 def cautions(results: Results) -> list[str]:
     found = ["A quick fit, with short training: do not quote its figures."] * results.quick
+    if any(source.name == SIMULATED_STORE for source in results.sources):
+        found.append("The fleet is simulated.")
     if results.fitting:
         silhouette = results.fitting.datasets[-1].fits[CHOSEN].scores.silhouette
         if silhouette is None or silhouette < FAIR_SILHOUETTE:

@@ -34,6 +34,8 @@ def read_track_file(path: Path) -> tuple[Layout, PaperTable] | None:
     for opening, read_rows in _sheets(path):
         first = next((n for n, cells in enumerate(opening) if _is_data(cells)), None)
         if first is None:
+            if any(_names(layout, cells) for cells in opening for layout in (CHENNAI, APOLLOSCAPE)):
+                raise SafeGapError(f"{path} has no numbers under its header; export it again")
             continue
         if match := _match(path, opening[:first], opening[first:]):
             layout, header, names = match
@@ -89,10 +91,11 @@ def _match(
                 return layout, header, names
         if not any(_width(cells) == used[-1] + 1 for cells in headers):
             count = len(layout.columns)
-            places = range(count) if used[-1] + 1 == count else used
+            has_empty_last = used[-1] + 2 == count == len(data[0])
+            places = range(count) if used[-1] + 1 == count or has_empty_last else used
             if len(places) == count:
                 by_place = dict(zip(places, layout.columns, strict=True))
-                return layout, None, [by_place.get(place, "") for place in range(used[-1] + 1)]
+                return layout, None, [by_place.get(place, "") for place in range(places[-1] + 1)]
     return None
 
 
