@@ -6,6 +6,7 @@ import time
 from contextlib import suppress
 from dataclasses import replace
 
+import msgspec
 import numpy as np
 import psutil
 import pytest
@@ -22,7 +23,8 @@ from fleet_app.studies.zones.fitting import fit_models, run_job
 from fleet_app.studies.zones.intervals import NO_LEAD, NO_READING, select, windows
 from fleet_app.studies.zones.paper import DISTANCE, GPS_SPEED, HEADWAY, PREDICTORS, TABLE_A1
 from fleet_app.studies.zones.reading import read_intervals
-from fleet_app.studies.zones.results import HYBRIDS, QUICK, STAND_ALONE
+from fleet_app.studies.zones.report import cautions
+from fleet_app.studies.zones.results import HYBRIDS, QUICK, STAND_ALONE, Results
 from fleet_app.studies.zones.trials import design_trials
 
 ACCELERATIONS, BRAKINGS = list(PREDICTORS)[2:]
@@ -123,6 +125,15 @@ def test_the_report_has_every_part_fits_a_phone_and_keeps_names_as_text(out):
         assert page.locator("img").count() == 4
     assert f"{MARKUP} only" in text
     assert "Not run" not in text
+
+
+def test_a_test_part_unlike_the_training_part_is_pointed_out(results):
+    found = msgspec.convert(results, Results)
+    assert not any("uneven" in caution for caution in cautions(found))
+
+    found.splits["by_driver"].intervals["test"] = [100, 50, 250]
+
+    assert "by driver is uneven: avoidable accident is" in cautions(found)[-1]
 
 
 def test_the_saved_model_classifies_new_intervals_with_no_labels(out, tmp_path):

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from edge_app.core.zones import ZONE_NAMES
 from fleet_app.studies.page import percent, write_page
 from fleet_app.studies.results import REPORT_FILE, RESULTS_FILE
@@ -11,6 +13,7 @@ from fleet_app.studies.zones.paper import HEADWAY, PREDICTORS
 from fleet_app.studies.zones.results import BASELINE, HYBRIDS, SAVED, Results
 
 FEW_TEST_INTERVALS = 30
+UNLIKE_SHARE = 0.15
 
 
 def write_report(results: Results, out: Path) -> None:
@@ -47,6 +50,14 @@ def cautions(results: Results) -> list[str]:
             for zone, count in zip(ZONE_NAMES, trial.intervals["test"], strict=True)
             if count < FEW_TEST_INTERVALS
         ]
+        shares = {part: np.divide(counts, sum(counts)) for part, counts in trial.intervals.items()}
+        train, test = shares["train"], shares["test"]
+        zone = int(np.abs(train - test).argmax())
+        if abs(train[zone] - test[zone]) > UNLIKE_SHARE:
+            found.append(
+                f"The {name} is uneven: {ZONE_NAMES[zone]} is {train[zone]:.0%} of training and "
+                f"{test[zone]:.0%} of the test. Another seed may give very different scores."
+            )
     return found
 
 
