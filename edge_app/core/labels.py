@@ -6,12 +6,11 @@ from typing import Literal
 from edge_app.core import rules
 from edge_app.core.outputs import Row, Segment, ZoneInterval
 from edge_app.core.readings import Readings
-from edge_app.core.samples import Gap, Speed
+from edge_app.core.samples import IMPOSSIBLE_MPS2, Gap, Speed
 from edge_app.core.settings import Settings
 from edge_app.core.units import KMH_PER_MPS, SECOND_NS
 from edge_app.core.zones import intervention_level, sees_far_enough, time_headway_s, zone_of
 
-IMPOSSIBLE_MPS2 = 12.0  # A sensor that gives more is catching up after a fault.
 ONE_SECOND_AT_MOST_S = 1.25
 LONGEST_ACCELERATION_SPAN_S = 2.0
 

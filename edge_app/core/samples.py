@@ -39,6 +39,7 @@ TrialPhase: TypeAlias = Literal["baseline", "warnings", "feedback", "gamificatio
 
 DEFAULT_TTL_NS = 500 * MILLISECOND_NS
 LIDAR_REACH_M = 40.0
+IMPOSSIBLE_MPS2 = 12.0  # No tyre gives this much, so a reading that does is the sensor's fault.
 # The MPU6050 at +-4 g and +-500 deg/s.
 IMU_COUNTS_PER_G = 8192
 IMU_COUNTS_PER_DPS = 65.5

@@ -3,12 +3,12 @@
 from typing import Literal, TypeAlias
 
 from edge_app.core.samples import Sign, SpeedLimit
-from edge_app.core.units import SECOND_NS
+from edge_app.core.units import KMH_PER_MPH, SECOND_NS
 from edge_app.sensors.mobileye_frames import Signals
 
 SignUnit: TypeAlias = Literal["kmh", "mph"]
 
-KMH_PER_UNIT = {"kmh": 1.0, "mph": 1.609344}
+KMH_PER_UNIT = {"kmh": 1.0, "mph": KMH_PER_MPH}
 LIMIT_TTL_NS = 3 * SECOND_NS
 NOT_A_SIGN = (254, 255)
 UNCONDITIONAL = (0, 255)

@@ -2,9 +2,9 @@
 
 from collections import deque
 
-from edge_app.core.units import MILLISECOND_NS, SECOND_NS
+from edge_app.core.units import DAY_S, MILLISECOND_NS, SECOND_NS
 
-DAY_NS = 86_400 * SECOND_NS
+DAY_NS = DAY_S * SECOND_NS
 LONGEST_PERIOD_NS = 5 * SECOND_NS  # A longer step is a hole, not the receiver's rate.
 SHORTEST_TTL_NS = 900 * MILLISECOND_NS
 # Far more than two crystals drift apart, and little enough that a lasting delay stays known.

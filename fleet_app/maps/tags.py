@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from math import inf
 from typing import NamedTuple
 
-KMH_PER_MPH = 1.609344
+from edge_app.core.units import KMH_PER_MPH
+
 LOWEST_KMH, HIGHEST_KMH = 3, 200
 
 _LINKED = ("motorway", "trunk", "primary", "secondary", "tertiary")

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from random import Random
 
 from edge_app.core.samples import Camera, Gap, ImuBurst, Sample, Signal, Speed, Tick
-from edge_app.core.units import SECOND_NS
+from edge_app.core.units import KMH_PER_MPH, SECOND_NS
 
 # Only the near-crash recordings have a gyro. Without these, a gyro would come to mean danger.
 NOT_FITTED_CHANCE = {"gap": 0.15, "steering": 0.3}
@@ -12,7 +12,6 @@ ADDED_GYRO_CHANCE, GYRO_NOISES_DPS = 0.3, (0.0, 0.05, 0.05, 0.3)
 DROP_OUT_CHANCE = {"speed": 0.08, "gap": 0.08, "steering": 0.04}
 DROP_OUT_S = (1, 4)
 LIMIT_STANDS_S = (3, 25)
-KMH_PER_MPH = 1.609344
 
 
 def at_whole_seconds(samples: Sequence[Sample], start_ns: int) -> list[Sample]:

@@ -7,7 +7,7 @@ the step that follows it would then look steeper than the car's real change of s
 from collections import deque
 
 from edge_app.core.motion.manoeuvres import Axis
-from edge_app.core.samples import Speed
+from edge_app.core.samples import IMPOSSIBLE_MPS2, Speed
 from edge_app.core.units import KMH_PER_MPS, SECOND_NS, to_ns
 
 SPAN_NS = to_ns(0.9)
@@ -15,7 +15,6 @@ SPAN_NS = to_ns(0.9)
 HOLE_NS = to_ns(2.1)
 SETTLED_NS = to_ns(1.5)
 MPS2_PER_KMH_PER_NS = SECOND_NS / KMH_PER_MPS
-IMPOSSIBLE_MPS2 = 12.0
 # Rounding and timing can put this much between two readings, however close together.
 STEP_KMH = 3.0
 ROUNDING_KMH = 0.5
