@@ -39,7 +39,6 @@ class NmeaDecoder:
         self._gga_ns = 0
         self._gga_has_speed = False
         self._early_vtg: tuple[Report, int] | None = None
-        self.refused_sentences = 0
 
     @property
     def knows_ages(self) -> bool:
@@ -57,9 +56,8 @@ class NmeaDecoder:
             try:
                 report = parse(match[0].decode("ascii"))
             except ValueError:
-                self.refused_sentences += 1
-            else:
-                samples += self._on_report(report, t_ns)
+                continue
+            samples += self._on_report(report, t_ns)
         start = data.rfind(b"$", max(end, len(data) - LONGEST_SENTENCE - len("$GPRMC,*00")))
         self._pending = data[start:] if start >= 0 else b""
         if self._understood_ns is not None and t_ns - self._understood_ns > PATIENCE_NS:

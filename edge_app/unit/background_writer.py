@@ -5,7 +5,7 @@ import threading
 from contextlib import suppress
 from queue import SimpleQueue
 
-MAX_WAITING_WRITES = 10_000
+MAX_WAITING_WRITES = 10_000  # Past this, nobody is reading, and new lines are dropped.
 
 
 class BackgroundWriter:
@@ -20,7 +20,6 @@ class BackgroundWriter:
         self._queue: SimpleQueue[bytes] = SimpleQueue()
         self._thread = threading.Thread(target=self._drain, name="writer", daemon=True)
         self._thread.start()
-        self.dropped_lines = 0
 
     def write_line(self, line: str) -> None:
         self._lines.append(line)
@@ -30,8 +29,6 @@ class BackgroundWriter:
             return
         if self._queue.qsize() < MAX_WAITING_WRITES:
             self._queue.put(("\n".join(self._lines) + "\n").encode(errors="replace"))
-        else:
-            self.dropped_lines += len(self._lines)
         self._lines.clear()
 
     def close(self) -> None:
