@@ -12,8 +12,8 @@ from msgspec.structs import replace
 from edge_app.core.samples import LIDAR_REACH_M, Gap, Sample, Signal, Speed
 from edge_app.core.units import KMH_PER_MPS, SECOND_NS
 from edge_app.errors import SafeGapError
+from fleet_app.training.splits import INDEX_FILE
 
-INDEX = "index.csv"
 REQUIRED = ("file", "dataset", "group")
 
 
@@ -27,10 +27,10 @@ class Entry:
 
 
 def read_index(folder: Path) -> list[Entry]:
-    index = folder / INDEX
+    index = folder / INDEX_FILE
     if not index.is_file():
         raise SafeGapError(
-            f"{folder} has no {INDEX}; add one with the columns {', '.join(REQUIRED)}"
+            f"{folder} has no {INDEX_FILE}; add one with the columns {', '.join(REQUIRED)}"
         )
     with index.open(newline="", encoding="utf-8-sig", errors="replace") as file:
         rows = enumerate(csv.DictReader(file), start=2)

@@ -1,7 +1,8 @@
-"""The scorecard as Markdown, padded so that it reads in a terminal too."""
+"""The scorecard as Markdown."""
 
 from collections.abc import Iterator, Sequence
 
+from fleet_app.markdown_table import markdown_table
 from fleet_app.scorecard.drives import VIEW_TITLES
 from fleet_app.scorecard.measures import Estimate
 from fleet_app.scorecard.results import Results, View
@@ -32,11 +33,11 @@ def markdown(results: Results) -> str:
     if results.views:
         blocks.append(DRIVES_KEY)
         for name, view in results.views.items():
-            blocks += [f"## {VIEW_TITLES[name]}", _table(list(_view_rows(results, view)))]
-        blocks += ["## Sounds of all kinds", _table(list(_sound_rows(results.views["recorded"])))]
+            blocks += [f"## {VIEW_TITLES[name]}", _table(_view_rows(results, view))]
+        blocks += ["## Sounds of all kinds", _table(_sound_rows(results.views["recorded"]))]
     for title, key, families in SCENARIO_SECTIONS:
         blocks += [f"## {title}", key.format(cells=len(results.out_of_coverage))]
-        blocks.append(_table(list(_scenario_rows(results, families))))
+        blocks.append(_table(_scenario_rows(results, families)))
     blocks.append(f"The scenarios' seed is {results.seed}.")
     return "\n\n".join(blocks) + "\n"
 
@@ -88,7 +89,5 @@ def _interval(estimate: Estimate | None, digits: int) -> str:
     return f"{value} ({estimate.low:.{digits}f}-{estimate.high:.{digits}f})"
 
 
-def _table(rows: list[list[str]]) -> str:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    ruled = [rows[0], ["-" * width for width in widths], *rows[1:]]
-    return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in ruled)
+def _table(rows: Iterator[list[str]]) -> str:
+    return markdown_table(next(rows), rows)
