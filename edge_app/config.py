@@ -2,13 +2,13 @@
 
 import re
 import tomllib
-from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeAlias, get_args, get_type_hints
+from typing import Annotated, Literal, TypeAlias
 
 import msgspec
 from msgspec import Meta
 
+from edge_app.config_problems import explain
 from edge_app.core.private_zones import PrivateZone
 from edge_app.core.samples import LIDAR_REACH_M, Source
 from edge_app.core.settings import Positive, Power, Section, Settings
@@ -234,27 +234,4 @@ def load_config(path: Path) -> Config:
     try:
         return msgspec.convert(tables, Config)
     except msgspec.ValidationError as error:
-        raise SafeGapError(f"{path}: {_explain(str(error))}") from None
-
-
-def _explain(problem: str) -> str:
-    """Puts msgspec's message in the config's own terms."""
-    message, _, location = problem.partition(" - at `$.")
-    keys = location.rstrip("`").split(".") if location else []
-    expected: Any = Config
-    for key in keys:
-        name, is_item, _ = key.partition("[")
-        expected = get_type_hints(expected)[name]
-        if is_item or type(None) in get_args(expected):
-            expected = get_args(expected)[0]
-    if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", message):
-        known = expected.__struct_fields__
-        close = get_close_matches(unknown[1].lower(), known, n=1)
-        fix = f"did you mean {close[0]}?" if close else f"use one of {', '.join(known)}"
-        return f"unknown key {'.'.join([*keys, unknown[1]])}; {fix}"
-    if message.startswith("Invalid enum value"):
-        allowed = " or ".join(msgspec.json.encode(v).decode() for v in get_args(expected))
-        return f"{'.'.join(keys)} cannot be {message.split(maxsplit=3)[3]}; use {allowed}"
-    message = message.replace("`", "").replace(" | null", "").replace("object", "a [table]")
-    where = f"{'.'.join(keys)}: " if keys else ""
-    return f"{where}{message[0].lower()}{message[1:]}; correct that setting"
+        raise SafeGapError(f"{path}: {explain(str(error), Config)}") from None
