@@ -14,6 +14,7 @@ from edge_app.core import features, following, observer
 from edge_app.core.observer import Prediction, Window
 from edge_app.core.settings import Rules
 from edge_app.errors import SafeGapError
+from edge_app.shipped import shipped_folder
 
 FORMAT_VERSION = 1
 MODEL_FILE = "segment_cnn.tflite"
@@ -98,9 +99,7 @@ def load_model(config: Config) -> Model:
 
 
 def shipped_model_dir() -> Path:
-    package = Path(__file__).resolve().parent
-    in_wheel = package / "shipped-data" / "models"
-    return in_wheel if in_wheel.is_dir() else package.parent / "models"
+    return shipped_folder("models")
 
 
 def label_thresholds(rules: Rules) -> dict[str, float]:

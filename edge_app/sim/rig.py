@@ -1,6 +1,5 @@
 """A car's worth of emulated devices in a folder, with the config that connects a unit to them."""
 
-import fcntl
 import os
 from collections.abc import Collection
 from contextlib import ExitStack, closing
@@ -17,6 +16,7 @@ from edge_app.sim.mobileye import MobileyeEmulator
 from edge_app.sim.mpu6050 import I2cBusEmulator, Mpu6050Emulator
 from edge_app.sim.stage import Stage
 from edge_app.sim.world import World
+from edge_app.unit.locks import try_lock
 
 DEVICES = ("obd", "range", "imu", "mobileye", "gps")
 CONFIG_HEADING = "# Written by `safegap sim`, which replaces it. Copy it to keep changes.\n"
@@ -99,12 +99,8 @@ class Rig(ExitStack):
             raise SafeGapError(f"{self.config_path} is not ours to replace; choose another --dir")
         lock = os.open(self.folder, os.O_RDONLY)
         self.callback(os.close, lock)
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
+        if not try_lock(lock):
             self.close()
-            raise SafeGapError(
-                f"another sim is using {self.folder}; choose another --dir"
-            ) from None
+            raise SafeGapError(f"another sim is using {self.folder}; choose another --dir")
         if self.config_path.exists():  # An earlier run's trace would pass for a live unit's.
             self.trace_path.unlink(missing_ok=True)

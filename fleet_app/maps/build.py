@@ -15,6 +15,7 @@ from tempfile import TemporaryDirectory
 
 from edge_app.errors import SafeGapError
 from edge_app.speed_map import tiles
+from edge_app.unit.durable import sync_path
 from fleet_app.maps.extract import Road, read_roads
 from fleet_app.maps.tags import Way, directions
 
@@ -72,8 +73,7 @@ def build_map(extract: Path, out: Path, progress: Callable[[str], None] = lambda
                 _write(staged, db, extract, tally, progress)
         except sqlite3.Error as error:
             raise SafeGapError(f"{out} could not be written ({error}); check the disk") from None
-        with draft.open("rb") as file:
-            os.fsync(file.fileno())
+        sync_path(draft)
         tally.size_bytes = draft.stat().st_size
         draft.replace(out)
     return tally

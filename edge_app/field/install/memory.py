@@ -1,6 +1,5 @@
 """What an install remembers: the system before SafeGap, and the state before this update."""
 
-import fcntl
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -14,6 +13,7 @@ from edge_app.field.install.files import Entries, File, read_entry
 from edge_app.field.install.layout import HOME, ORIGINALS, PENDING, is_live, under
 from edge_app.field.install.ownership import Owner
 from edge_app.field.install.tools import attempt, run
+from edge_app.unit.locks import try_lock
 
 
 class Originals(msgspec.Struct):
@@ -66,8 +66,6 @@ def sole_installer(root: Path) -> Iterator[None]:
         under(root, HOME).mkdir(parents=True, exist_ok=True)
         fd = os.open(under(root, HOME), os.O_RDONLY)
         stack.callback(os.close, fd)
-        try:
-            fcntl.flock(fd, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise SafeGapError("another install is running; wait for it") from None
+        if not try_lock(fd):
+            raise SafeGapError("another install is running; wait for it")
         yield

@@ -1,14 +1,13 @@
 """The units, rules and command that a config needs."""
 
 import re
-from pathlib import Path
 
-import edge_app
 from edge_app.config import Config
 from edge_app.errors import SafeGapError
 from edge_app.field.install.boot_files import serial_ports, uses_i2c
 from edge_app.field.install.files import Entries, File, Link
 from edge_app.field.install.layout import COMMAND, CONFIG_DIR, CURRENT, UNITS_DIR
+from edge_app.shipped import shipped_folder
 
 DAEMON = "safegap.service"
 UPLOADER = "safegap-upload.service"
@@ -25,9 +24,7 @@ SERIAL0_RULE = (
 
 
 def shipped_unit(name: str) -> bytes:
-    package = Path(edge_app.__file__).parent
-    in_wheel = package / "shipped-data" / "systemd"
-    return ((in_wheel if in_wheel.is_dir() else package.parent / "systemd") / name).read_bytes()
+    return (shipped_folder("systemd") / name).read_bytes()
 
 
 def system_files(config: Config, board: int) -> Entries:
