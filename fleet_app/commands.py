@@ -5,19 +5,23 @@ from pathlib import Path
 
 import click
 
-from edge_app.cli.options import config_option, out_folder_option, seed_option
+from edge_app.cli.options import (
+    EXISTING_FILE,
+    EXISTING_PATH,
+    config_option,
+    out_folder_option,
+    seed_option,
+)
 from fleet_app.extras import require_extras
 
 
 @click.command()
-@click.argument(
-    "paths", metavar="[PATH]...", nargs=-1, type=click.Path(exists=True, path_type=Path)
-)
+@click.argument("paths", metavar="[PATH]...", nargs=-1, type=EXISTING_PATH)
 @out_folder_option("Folder for the model, its manifest and its card.")
 @config_option("Label with this config's [rules], not the defaults.")
 @click.option(
     "--corrections",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    type=EXISTING_FILE,
     help="A CSV of corrected labels, with the columns file, start_s, end_s and aggressive.",
 )
 @seed_option("The same seed and drives give the same model.")

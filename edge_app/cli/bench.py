@@ -5,11 +5,13 @@ from pathlib import Path
 
 import click
 
+from edge_app.cli.options import EXISTING_FILE, json_option
+
 MEASURES = ("latency", "age", "cpu", "memory", "parked", "growth", "start", "help", "replay")
 
 
 @click.command()
-@click.argument("drives", nargs=-1, type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("drives", nargs=-1, type=EXISTING_FILE)
 @click.option(
     "--only",
     type=click.Choice(MEASURES),
@@ -30,7 +32,7 @@ MEASURES = ("latency", "age", "cpu", "memory", "parked", "growth", "start", "hel
     show_default=True,
     help="Simulated hours over which to watch memory grow. The target's 12 take minutes.",
 )
-@click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON.")
+@json_option
 def bench(
     drives: tuple[Path, ...], only: tuple[str, ...], frames: int, hours: float, as_json: bool
 ) -> None:

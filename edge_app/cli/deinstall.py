@@ -5,10 +5,9 @@ from pathlib import Path
 
 import click
 
-from edge_app.cli.options import INSTALLED_CONFIG, json_option
+from edge_app.cli.options import EXISTING_FOLDER, FILE, INSTALLED_CONFIG, json_option
 from edge_app.errors import SafeGapError
 
-Folder = click.Path(exists=True, file_okay=False, path_type=Path)
 TOKEN_FATES = {
     "revoked": "The token is revoked.",
     "on the stick": "The token is revoked once the desk runs `safegap fleet import` on the stick.",
@@ -21,13 +20,15 @@ TOKEN_FATES = {
 @click.option(  # Not the shared option: its default depends on --root.
     "--config",
     "config_path",
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=FILE,
     envvar="SAFEGAP_CONFIG",
     help=f"The unit's TOML config. [default: $SAFEGAP_CONFIG, or {INSTALLED_CONFIG}]",
 )
-@click.option("--usb", "stick", type=Folder, help="Use no network, but the stick mounted here.")
+@click.option(
+    "--usb", "stick", type=EXISTING_FOLDER, help="Use no network, but the stick mounted here."
+)
 @click.option("--discard-unsent", is_flag=True, help="Wipe even trips that could not be sent.")
-@click.option("--root", type=Folder, default="/", help="Work on the card mounted here.")
+@click.option("--root", type=EXISTING_FOLDER, default="/", help="Work on the card mounted here.")
 @click.option("--yes", is_flag=True, help="Do not ask first.")
 @json_option
 def deinstall(
@@ -48,6 +49,7 @@ def deinstall(
     from edge_app.field.deinstall.steps import Deinstall
     from edge_app.field.install.layout import CONFIG, under
     from edge_app.upload.display import show_progress
+    from edge_app.upload.sender import no_progress
 
     root = root.resolve()
     config_path = config_path or under(root, CONFIG)
@@ -60,7 +62,7 @@ def deinstall(
         unsent = ", unsent trips too" if discard_unsent else ""
         click.confirm(f"Delete {'; '.join(doomed)}{unsent}?", abort=True, err=True)
     try:
-        outcome = job.run(stick, discard_unsent, (lambda *_: None) if as_json else show_progress)
+        outcome = job.run(stick, discard_unsent, no_progress if as_json else show_progress)
     except KeyboardInterrupt:
         raise SafeGapError("interrupted, and the unit may be stopped; run this again") from None
     lines = [f"{name} is unsent: {why}" for name, why in outcome.unsent.items()]

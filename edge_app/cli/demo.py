@@ -4,6 +4,8 @@ from pathlib import Path
 
 import click
 
+from edge_app.cli.options import FOLDER
+
 
 @click.command()
 @click.option(
@@ -13,7 +15,7 @@ import click
 )
 @click.option(
     "--keep",
-    type=click.Path(file_okay=False, path_type=Path),
+    type=FOLDER,
     help="Keep the trip log and pin trace in this folder.",
 )
 def demo(seconds: int | None, keep: Path | None) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from edge_app.cli.options import json_option, unit_config_option
+from edge_app.cli.options import EXISTING_FOLDER, json_option, unit_config_option
 from edge_app.errors import SafeGapError
 
 
@@ -13,7 +13,7 @@ from edge_app.errors import SafeGapError
 @unit_config_option
 @click.option(
     "--root",
-    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    type=EXISTING_FOLDER,
     default="/",
     help="Look for the services, USB ports, /proc and /sys under this folder.",
 )

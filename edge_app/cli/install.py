@@ -15,17 +15,21 @@ from edge_app.errors import SafeGapError
 if TYPE_CHECKING:
     from edge_app.field.install.apply import Outcome
 
-FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path)
+RESOLVED_FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path)
 
 
 @click.command()
-@click.option("--kit", type=FOLDER, help="What `safegap fleet roster` and `fleet bundle` made.")
+@click.option(
+    "--kit", type=RESOLVED_FOLDER, help="What `safegap fleet roster` and `fleet bundle` made."
+)
 @click.option("--unit", metavar="ID", help="Which of the kit's units this is.")
 @config_option("A config, with its token beside it. Default: the installed one.")
 @click.option(
     "--edit", is_flag=True, help="Edit a copy of the config first. A mistake changes nothing."
 )
-@click.option("--root", type=FOLDER, default="/", help="Set up the card that is mounted here.")
+@click.option(
+    "--root", type=RESOLVED_FOLDER, default="/", help="Set up the card that is mounted here."
+)
 @click.option("--pi", "board", type=click.Choice([4, 5]), help="The board that a card is for.")
 @click.option("--os", "os_name", type=click.Choice(["bookworm", "trixie"]), help="A card's system.")
 @click.option("--set-aside", is_flag=True, help="Move another participant's unsent trips aside.")

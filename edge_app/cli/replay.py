@@ -1,9 +1,10 @@
-"""safegap replay"""
+"""`safegap replay`."""
 
 from pathlib import Path
 
 import click
 
+from edge_app.cli.options import FILE, FOLDER
 from edge_app.drives.mapping_option import ColumnMapping, mapping_option
 from edge_app.errors import SafeGapError
 
@@ -17,13 +18,13 @@ ANY_PATH = click.Path(path_type=Path, readable=False)
     "--out",
     metavar="DIR",
     required=True,
-    type=click.Path(path_type=Path, file_okay=False),
+    type=FOLDER,
     help="Gets a folder of results for each drive.",
 )
 @click.option(
     "--config",
     "config_path",
-    type=click.Path(path_type=Path, dir_okay=False),
+    type=FILE,
     help="Thresholds, model and map. Default: a trip log's own, or the built-in ones.",
 )
 @mapping_option

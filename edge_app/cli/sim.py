@@ -7,6 +7,7 @@ from pathlib import Path
 
 import click
 
+from edge_app.cli.options import FOLDER
 from edge_app.errors import SafeGapError
 
 PROGRESS_PERIOD_S = 5
@@ -17,7 +18,7 @@ PROGRESS_PERIOD_S = 5
 @click.option(
     "--dir",
     "folder",
-    type=click.Path(file_okay=False, path_type=Path),
+    type=FOLDER,
     default="safegap-sim",
     show_default=True,
     help="Where the ports, config, pin trace and trip logs go.",

@@ -10,7 +10,7 @@ from threading import Event
 
 import click
 
-from edge_app.cli.options import unit_config_option
+from edge_app.cli.options import EXISTING_FOLDER, unit_config_option
 from edge_app.errors import SafeGapError
 
 
@@ -26,7 +26,7 @@ from edge_app.errors import SafeGapError
 @click.option(
     "--usb",
     "stick",
-    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    type=EXISTING_FOLDER,
     help="Use no network: take receipts from the stick mounted here, and copy trips to it.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print each pass as a JSON line.")
@@ -47,7 +47,7 @@ def upload(
     from edge_app.upload.outbox import Report, count_unsealed
     from edge_app.upload.protocol import signing_key
     from edge_app.upload.schedule import send_within, watch
-    from edge_app.upload.sender import Sender
+    from edge_app.upload.sender import Sender, no_progress
     from edge_app.upload.stick import exchange
 
     config = load_config(config_path)
@@ -59,7 +59,7 @@ def upload(
         raise SafeGapError(
             f"{token_file} is missing; put there what `safegap fleet token add {unit}` prints"
         )
-    progress = (lambda name, done_bytes, size_bytes: None) if as_json else show_progress
+    progress = no_progress if as_json else show_progress
 
     def new_sender() -> Sender:
         token = read_token(token_file)  # Each pass, so that a new token needs no restart.

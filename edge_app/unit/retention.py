@@ -6,8 +6,10 @@ from pathlib import Path
 
 import msgspec
 
+from edge_app.core.units import DAY_S
 from edge_app.unit.durable import replace_file
 from edge_app.unit.trip_store import (
+    has_receipt,
     receipt_path,
     record_removals,
     remove_trip,
@@ -16,7 +18,6 @@ from edge_app.unit.trip_store import (
 )
 
 AGES_NAME = "receipt-ages.json"
-DAY_S = 86_400
 LAST_RESORT_BYTES = 5_000_000  # A quarter of an hour of log.
 
 
@@ -35,7 +36,7 @@ def delete_expired(log_dir: Path, keep_days: float, elapsed_s: float, utc_s: flo
     except (OSError, ValueError):
         before = {}
     ages = {}
-    for trip in filter(_has_receipt, sealed_trips(log_dir)):
+    for trip in filter(has_receipt, sealed_trips(log_dir)):
         age = ReceiptAge(0.0, utc_s)
         if known := before.get(trip.name):
             age = ReceiptAge(known.running_s + elapsed_s, known.first_utc_s or utc_s)
@@ -54,8 +55,8 @@ def delete_expired(log_dir: Path, keep_days: float, elapsed_s: float, utc_s: flo
 def make_room(log_dir: Path, min_free_bytes: int) -> None:
     if free_bytes(log_dir) < max(min_free_bytes, LAST_RESORT_BYTES):
         trips = sealed_trips(log_dir)
-        unsent = [trip for trip in trips if not _has_receipt(trip)]
-        for trip in filter(_has_receipt, trips):
+        unsent = [trip for trip in trips if not has_receipt(trip)]
+        for trip in filter(has_receipt, trips):
             if free_bytes(log_dir) < max(min_free_bytes, LAST_RESORT_BYTES):
                 _delete_sent(trip)
         _drop_unsent(log_dir, unsent)
@@ -64,10 +65,6 @@ def make_room(log_dir: Path, min_free_bytes: int) -> None:
 
 def free_bytes(log_dir: Path) -> int:
     return shutil.disk_usage(log_dir).free
-
-
-def _has_receipt(trip: Path) -> bool:
-    return receipt_path(trip).exists()
 
 
 def _delete_sent(trip: Path) -> None:

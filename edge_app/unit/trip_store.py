@@ -79,6 +79,10 @@ def receipt_path(trip: Path) -> Path:
     return trip.with_suffix(".receipt")
 
 
+def has_receipt(trip: Path) -> bool:
+    return receipt_path(trip).exists()
+
+
 def load_ledger(log_dir: Path) -> Ledger:
     try:
         ledger = msgspec.json.decode((log_dir / LEDGER_NAME).read_bytes(), type=Ledger)

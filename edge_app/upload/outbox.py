@@ -6,6 +6,7 @@ import msgspec
 
 from edge_app.unit.durable import replace_file
 from edge_app.unit.trip_store import (
+    has_receipt,
     is_sealed,
     load_ledger,
     numbered_trips,
@@ -36,7 +37,7 @@ def sendable_trips(log_dir: Path) -> list[Path]:
 
 
 def unsent_trips(log_dir: Path) -> list[Path]:
-    return [trip for trip in sendable_trips(log_dir) if not receipt_path(trip).exists()]
+    return [trip for trip in sendable_trips(log_dir) if not has_receipt(trip)]
 
 
 def count_unsealed(log_dir: Path) -> int:

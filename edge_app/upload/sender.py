@@ -37,6 +37,10 @@ NOT_THE_RECEIVER = "the answer is not the receiver's; check upload.url, or for a
 Progress = Callable[[str, int, int], None]  # A trip's name, bytes delivered, bytes in all.
 
 
+def no_progress(name: str, done_bytes: int, size_bytes: int) -> None:
+    pass
+
+
 class Stopped(Exception):
     pass
 
@@ -50,7 +54,7 @@ class Sender:
         link: Link,
         stop: Event,
         backoff: Backoff,
-        progress: Progress = lambda name, done_bytes, size_bytes: None,
+        progress: Progress = no_progress,
         trial: TrialConfig | None = None,
     ) -> None:
         self.report = Report()

@@ -13,7 +13,7 @@ from edge_app.config import TrialConfig
 from edge_app.errors import SafeGapError
 from edge_app.field.install.layout import RELEASES
 from edge_app.unit.durable import replace_file
-from edge_app.unit.trip_store import receipt_path, sealed_trips
+from edge_app.unit.trip_store import has_receipt, receipt_path, sealed_trips
 from edge_app.upload.heartbeat import health_message, take_schedule
 from edge_app.upload.link import Refused
 from edge_app.upload.outbox import (
@@ -98,7 +98,7 @@ def _receipt(trip: Path) -> str:
 
 
 def _clear_if_received(trip: Path, folder: Path) -> None:
-    if receipt_path(trip).exists():
+    if has_receipt(trip):
         copy = folder / trip.name
         for file in (copy, claim_path(copy), receipt_path(copy)):
             file.unlink(missing_ok=True)

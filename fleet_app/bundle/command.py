@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from edge_app.cli.options import out_folder_option
+from edge_app.cli.options import EXISTING_FILE, json_option, out_folder_option
 from fleet_app.extras import require_extras
 
 
@@ -22,10 +22,10 @@ from fleet_app.extras import require_extras
     "--deb",
     "debs",
     multiple=True,
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    type=EXISTING_FILE,
     help="A Debian package that the Pi's image lacks, such as python3-rpi-lgpio. Repeatable.",
 )
-@click.option("--json", "as_json", is_flag=True, help="Print the report as JSON.")
+@json_option
 def bundle(out: Path, machine: str, debs: tuple[Path, ...], as_json: bool) -> None:
     """Gather SafeGap for installing with no signal.
 
@@ -35,6 +35,7 @@ def bundle(out: Path, machine: str, debs: tuple[Path, ...], as_json: bool) -> No
     import msgspec
 
     from fleet_app.bundle.build import build_bundle
+    from fleet_app.training.progress import say
 
-    report = build_bundle(out, machine, debs, lambda line: click.echo(line, err=True))
+    report = build_bundle(out, machine, debs, say)
     click.echo(msgspec.json.encode(report) if as_json else report.as_text())

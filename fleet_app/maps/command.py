@@ -4,18 +4,19 @@ from pathlib import Path
 
 import click
 
+from edge_app.cli.options import EXISTING_FILE, FILE, json_option
 from fleet_app.extras import require_extras
 
 
 @click.command("map")
-@click.argument("extract", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("extract", type=EXISTING_FILE)
 @click.option(
     "--out",
     required=True,
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=FILE,
     help="The map, to copy to the unit and name as map.file in its config.",
 )
-@click.option("--json", "as_json", is_flag=True, help="Print the report as JSON.")
+@json_option
 def map_command(extract: Path, out: Path, as_json: bool) -> None:
     """Build the offline speed-limit map.
 

@@ -9,13 +9,12 @@ from urllib.parse import urlsplit
 
 import click
 
-from edge_app.cli.options import json_option, out_folder_option
+from edge_app.cli.options import EXISTING_FILE, EXISTING_FOLDER, json_option, out_folder_option
 from edge_app.errors import SafeGapError
 from fleet_app.extras import require_extras
 from fleet_app.receiver.terminal import show_table, store_option
 
 Value = TypeVar("Value")
-File = click.Path(exists=True, dir_okay=False, path_type=Path)
 order_option = click.option(
     "--dates",
     "order",
@@ -26,11 +25,15 @@ units_argument = click.argument("units", metavar="[UNIT]...", nargs=-1)
 
 
 @click.command()
-@click.argument("path", metavar="ROSTER.csv", type=File)
+@click.argument("path", metavar="ROSTER.csv", type=EXISTING_FILE)
 @click.option("--url", required=True, help="The receiver, as the cars will reach it.")
 @out_folder_option("The kit: a folder or a USB stick.")
-@click.option("--ca-file", type=File, help="The certificate that the units are to trust, as PEM.")
-@click.option("--template", type=File, help="A config with the sensors. [default: all of them]")
+@click.option(
+    "--ca-file", type=EXISTING_FILE, help="The certificate that the units are to trust, as PEM."
+)
+@click.option(
+    "--template", type=EXISTING_FILE, help="A config with the sensors. [default: all of them]"
+)
 @click.option("--timezone", default="UTC", show_default=True, help="For rows that give none.")
 @order_option
 @click.option(
@@ -102,7 +105,7 @@ def roster(
 @click.option(
     "--usb",
     "stick",
-    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    type=EXISTING_FOLDER,
     help="Also put the schedules on the stick mounted here.",
 )
 @store_option

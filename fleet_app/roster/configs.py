@@ -11,6 +11,7 @@ import tomli_w
 
 from edge_app.config import PATH_KEYS, load_config
 from edge_app.errors import SafeGapError
+from edge_app.field.install.layout import DATA_DIR
 from edge_app.upload.link import Link
 from fleet_app.receiver.placements import Terms
 from fleet_app.roster.rows import Entry
@@ -18,7 +19,6 @@ from fleet_app.roster.rows import Entry
 DEFAULT_TEMPLATE = Path(__file__).with_name("wiring.toml")
 CA_NAME = "ca.pem"
 CARRIED_NAMES = {"map": "speed-limits.map", "model": "model"}
-LOG_DIR = "/var/lib/safegap"
 USB_OBD_PORT = "/dev/ttyUSB0"
 HEADING = "# Made by `safegap fleet roster`. Change the roster or its template, not this file.\n"
 
@@ -50,7 +50,7 @@ class Configs:
             tables["obd"].setdefault("port", USB_OBD_PORT)
         if entry.private_zones:
             tables.setdefault("privacy", {}).setdefault("zones", []).extend(entry.private_zones)
-        tables.setdefault("log", {}).setdefault("dir", LOG_DIR)
+        tables.setdefault("log", {}).setdefault("dir", DATA_DIR)
         schedule = msgspec.structs.asdict(terms.schedule())
         trial = {
             "participant": entry.participant,

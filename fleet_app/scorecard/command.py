@@ -6,14 +6,12 @@ from pathlib import Path
 
 import click
 
-from edge_app.cli.options import config_option, out_folder_option, seed_option
+from edge_app.cli.options import EXISTING_FOLDER, config_option, out_folder_option, seed_option
 from fleet_app.extras import require_extras
 
 
 @click.command()
-@click.argument(
-    "drives_dir", required=False, type=click.Path(exists=True, file_okay=False, path_type=Path)
-)
+@click.argument("drives_dir", required=False, type=EXISTING_FOLDER)
 @out_folder_option("Folder for results.json, scorecard.md and scorecard.png.")
 @config_option(
     "Run our engine with this config. Both sensitivities are scored, whichever it names."

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from edge_app.cli.options import FOLDER
 from fleet_app.extras import require_extras
 
 DRIVERS = 30
@@ -13,7 +14,7 @@ DRIVERS = 30
 @click.option(
     "--store",
     "root",
-    type=click.Path(file_okay=False, path_type=Path),
+    type=FOLDER,
     help="A new folder, or an earlier demo's. [default: in ~/.cache/safegap-demo]",
 )
 @click.option(

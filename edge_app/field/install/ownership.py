@@ -18,10 +18,10 @@ from edge_app.unit.recovery import recover
 from edge_app.unit.retention import delete_expired
 from edge_app.unit.trip_store import (
     LEDGER_NAME,
+    has_receipt,
     is_sealed,
     numbered_trips,
     parse_trip_name,
-    receipt_path,
 )
 
 OWNER_NAME = "owner.json"  # Beside the trips, as they outlast the config.
@@ -58,7 +58,7 @@ def note_owner(root: Path, owner: Owner) -> None:
 
 
 def count_unsent(folder: Path) -> int:
-    return sum(not receipt_path(trip).exists() for _, trip in numbered_trips(folder))
+    return sum(not has_receipt(trip) for _, trip in numbered_trips(folder))
 
 
 def drop_if_sent(root: Path, folder: str) -> None:
