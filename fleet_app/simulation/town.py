@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse.csgraph import shortest_path
 
-from edge_app.core.geometry import Place, moved
+from edge_app.core.geometry import Place
 
 Values: TypeAlias = NDArray[np.float64]
 Junction: TypeAlias = tuple[int, int]  # Its ring, from 0 at the centre, and its spoke.
@@ -36,11 +36,6 @@ class Route(NamedTuple):
     east_m: Values
     north_m: Values
     limit_kmh: Values  # From this point to the next.
-
-
-def place_of(junction: Junction) -> Place:
-    east_m, north_m = _bent(*(np.array([float(index)]) for index in junction))
-    return moved(CENTRE, float(east_m[0]), float(north_m[0]))
 
 
 def has_lights(junction: Junction) -> bool:
