@@ -3,7 +3,6 @@
 import os
 import pwd
 import signal
-import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -11,7 +10,7 @@ from threading import main_thread
 
 from edge_app.config import Config
 from edge_app.errors import SafeGapError
-from edge_app.unit.locks import VISIT_NAME, is_daemon_alive, open_lock_file, try_lock
+from edge_app.unit.locks import VISIT_NAME, is_daemon_alive, lock_within, open_lock_file, try_lock
 
 OTHER_VISITOR_PATIENCE_S = 0.5
 UNIT_PATIENCE_S = 12.0  # A slow card may take 5 s to seal the trip.
@@ -33,14 +32,14 @@ def visiting(
         with suppress(OSError):
             visit_fd = open_lock_file(log_dir, VISIT_NAME)
             stack.callback(os.close, visit_fd)
-            if not _lock_within(visit_fd, OTHER_VISITOR_PATIENCE_S):
+            if not lock_within(visit_fd, OTHER_VISITOR_PATIENCE_S):
                 raise SafeGapError("another command has the sensors; let it finish, or end it")
         was_running = False
         if log_dir.is_dir():
             devices_fd = os.open(log_dir, os.O_RDONLY)
             stack.callback(os.close, devices_fd)
             was_running = not try_lock(devices_fd)
-            if was_running and not _lock_within(devices_fd, UNIT_PATIENCE_S):
+            if was_running and not lock_within(devices_fd, UNIT_PATIENCE_S):
                 raise SafeGapError(
                     "the running unit keeps its sensors, as it does while the car moves; park, "
                     "or stop it with `sudo systemctl stop safegap`"
@@ -67,15 +66,6 @@ def become_unit_user(config: Config) -> None:
     os.setgid(group_id)
     os.setuid(uid)
     os.chdir(log_dir)  # lgpio makes its files in the working directory.
-
-
-def _lock_within(fd: int, patience_s: float) -> bool:
-    deadline_s = time.monotonic() + patience_s
-    while not try_lock(fd):
-        if time.monotonic() > deadline_s:
-            return False
-        time.sleep(0.02)
-    return True
 
 
 @contextmanager

@@ -6,11 +6,13 @@ by holding the lock on the visit file.
 
 import fcntl
 import os
+import time
 from contextlib import suppress
 from pathlib import Path
 
 VISIT_NAME = "visit.lock"
 DAEMON_NAME = "daemon.lock"  # Held for the daemon's whole life, also while it stands aside.
+POLL_S = 0.02
 
 
 def try_lock(fd: int, kind: int = fcntl.LOCK_EX) -> bool:
@@ -18,6 +20,15 @@ def try_lock(fd: int, kind: int = fcntl.LOCK_EX) -> bool:
         fcntl.flock(fd, kind | fcntl.LOCK_NB)
     except BlockingIOError:
         return False
+    return True
+
+
+def lock_within(fd: int, patience_s: float) -> bool:
+    deadline_s = time.monotonic() + patience_s
+    while not try_lock(fd):
+        if time.monotonic() > deadline_s:
+            return False
+        time.sleep(POLL_S)
     return True
 
 
