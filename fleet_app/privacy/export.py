@@ -150,7 +150,8 @@ def _notes(warehouse: Warehouse, show_ends: bool, theirs: Holdings | None) -> li
     notes = [
         "This shows where each trip began and ended, and so where people live."
         if show_ends
-        else "Positions within 300 m of each trip's start and end are hidden."
+        else "Positions within 300 m of each trip's start, end and long stops are hidden.",
+        warehouse.thresholds().describe(),
     ]
     if warehouse.registry.query("SELECT 1 FROM settings WHERE name = 'simulated'"):
         notes.append("This fleet is simulated.")
