@@ -28,7 +28,7 @@ class Access:
         registry.query(SCHEMA)
 
     def has_password(self) -> bool:
-        return self._stored_password() is not None
+        return self._registry.setting("password") is not None
 
     def set_password(self, password: str) -> None:
         """Ends every session and one-time link."""
@@ -44,14 +44,14 @@ class Access:
 
     def log_in(self, password: str) -> str | None:
         """A new session, if it is the password."""
-        if (stored := self._stored_password()) is None:
+        if (stored := self._registry.setting("password")) is None:
             return None
         _, n, r, p, salt, _ = stored.split("$")
         if not hmac.compare_digest(stored, _hashed(password, salt, int(n), int(r), int(p))):
             return None
         session = self.new_key("session")
         # The password may have been changed during the slow hash.
-        return session if stored == self._stored_password() else None
+        return session if stored == self._registry.setting("password") else None
 
     def redeem(self, link_key: str) -> str | None:
         """A new session, the first time that a link is used."""
@@ -73,10 +73,6 @@ class Access:
             db.execute("DELETE FROM dashboard_keys WHERE expires_utc <= ?", (now_utc(),))
             db.execute("INSERT INTO dashboard_keys VALUES (?, ?, ?)", (_digest(key), kind, expires))
         return key
-
-    def _stored_password(self) -> str | None:
-        rows = self._registry.query("SELECT value FROM settings WHERE name = 'password'")
-        return rows[0]["value"] if rows else None
 
 
 def login_link_path(root: Path) -> str:

@@ -36,9 +36,7 @@ class Fleet:
         self.registry = Registry(root)  # Not the receiver's, whose lock a page must never hold.
         self.access = Access(self.registry)
         self.warehouse = Warehouse(root)
-        self.is_simulated = bool(
-            self.registry.query("SELECT 1 FROM settings WHERE name = 'simulated'")
-        )
+        self.is_simulated = self.registry.is_simulated()
         self._cache: OrderedDict[Hashable, Any] = OrderedDict()
         self._cached_version: int | None = None
         self._lock = Lock()

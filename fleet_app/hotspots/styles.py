@@ -49,8 +49,8 @@ def keep_styles(warehouse: Warehouse, passes: pa.Table, quick: bool) -> None:
 
 
 def last_study(warehouse: Warehouse) -> dict[str, Any] | None:
-    found = warehouse.registry.query("SELECT value FROM settings WHERE name = 'pass_styles'")
-    run: dict[str, Any] = json.loads(found[0]["value"]) if found else {}
+    found = warehouse.registry.setting("pass_styles")
+    run: dict[str, Any] = json.loads(found) if found else {}
     return run if run.get("format_version") == FORMAT_VERSION else None
 
 

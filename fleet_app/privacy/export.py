@@ -153,7 +153,7 @@ def _notes(warehouse: Warehouse, show_ends: bool, theirs: Holdings | None) -> li
         else "Positions within 300 m of each trip's start, end and long stops are hidden.",
         warehouse.thresholds().describe(),
     ]
-    if warehouse.registry.query("SELECT 1 FROM settings WHERE name = 'simulated'"):
+    if warehouse.registry.is_simulated():
         notes.append("This fleet is simulated.")
     for state, count in _left_out(warehouse.registry, theirs).items():
         notes.append(f"Trips that are {state}, and so in no table: {count:,}.")

@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 
 
 def retention_days(registry: Registry) -> int | None:
-    days = _setting(registry, "retention_days")
+    days = registry.setting("retention_days")
     return int(days) if days else None
 
 
@@ -50,7 +50,7 @@ def overdue(warehouse: Warehouse, days: int, now: datetime) -> Holdings:
     starts = {r["trip"]: r["start_utc"] for r in warehouse.query(sql, (EARLIEST_TRUE_DATE, cutoff))}
     sql = f"{ARRIVALS} WHERE arrived_utc < ? OR trip {AMONG}"
     # What arrived while this machine's clock was unset counts from when the period was set.
-    set_utc, due = _setting(registry, "retention_set_utc") or _stamp(now), []
+    set_utc, due = registry.setting("retention_set_utc") or _stamp(now), []
     for source in registry.query(sql, _stamp(cutoff), json.dumps([*starts])):
         arrived, start = datetime.fromisoformat(source["arrived_utc"]), starts.get(source["trip"])
         if arrived < EARLIEST_TRUE_DATE:
@@ -105,7 +105,7 @@ def clock_doubt(warehouse: Warehouse, now: datetime, most: timedelta) -> str | N
         "SELECT max(added_utc) AS utc FROM "
         "(SELECT added_utc FROM sources UNION ALL SELECT added_utc FROM placements)"
     )
-    last = _setting(registry, "retention_checked_utc") or registry.query(newest)[0]["utc"]
+    last = registry.setting("retention_checked_utc") or registry.query(newest)[0]["utc"]
     if not last or now - datetime.fromisoformat(last) <= most:
         return None
     sql = "SELECT 1 FROM trips WHERE start_utc BETWEEN ? AND ? LIMIT 1"
@@ -155,11 +155,6 @@ def _clear_old_pieces(root: Path, cutoff: datetime) -> None:
         with suppress(FileNotFoundError):
             if piece.stat().st_mtime < cutoff.timestamp():
                 piece.unlink()
-
-
-def _setting(registry: Registry, name: str) -> str | None:
-    rows = registry.query("SELECT value FROM settings WHERE name = ?", name)
-    return rows[0]["value"] if rows else None
 
 
 def _stamp(when: datetime) -> str:

@@ -163,8 +163,7 @@ class RawFiles:
             return self._local
         bucket = location.split("/")[2]
         if bucket not in self._buckets:
-            saved = self._registry.query("SELECT value FROM settings WHERE name = 'files'")
-            url = urlsplit(saved[0]["value"] if saved else "local")
+            url = urlsplit(self._registry.setting("files") or "local")
             if url.scheme != "s3":  # Its endpoint is unknown, and must not be guessed.
                 raise SafeGapError(
                     f"{location} is in S3, which the store no longer uses; "

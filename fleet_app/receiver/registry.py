@@ -15,6 +15,7 @@ from fleet_app.receiver.gone import ALLOW_BACK, is_erased
 
 FORMAT_VERSION = 2
 REGISTRY_NAME = "registry.sqlite"
+SIMULATED = "simulated"  # The setting that holds when a simulated fleet was made.
 UTC_FORMAT = "%Y-%m-%dT%H:%M:%SZ"
 # A placement is one unit's stay in one car, from its first token to its de-install. Trip numbers
 # start again with each, so everything that a unit says is filed under its token's placement.
@@ -136,6 +137,13 @@ class Registry:
     def query(self, sql: str, *values: object) -> list[dict[str, Any]]:
         with self.transaction() as db:
             return [dict(row) for row in db.execute(sql, values)]
+
+    def setting(self, name: str) -> str | None:
+        rows = self.query("SELECT value FROM settings WHERE name = ?", name)
+        return rows[0]["value"] if rows else None
+
+    def is_simulated(self) -> bool:
+        return self.setting(SIMULATED) is not None
 
     def add_token(self, unit: str) -> str:
         """For the unit's present placement, which is begun here if the roster began none."""

@@ -35,8 +35,7 @@ class Store:
         self._locks = root / "locks"
         self.incoming.mkdir(exist_ok=True)
         self._locks.mkdir(exist_ok=True)
-        saved = registry.query("SELECT value FROM settings WHERE name = 'files'")
-        url = files_url or (saved[0]["value"] if saved else "local")
+        url = files_url or registry.setting("files") or "local"
         self.files: Files = LocalFiles(root) if url == "local" else S3Files(url)
         if files_url:
             registry.query("INSERT OR REPLACE INTO settings VALUES ('files', ?)", files_url)

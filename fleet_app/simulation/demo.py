@@ -11,7 +11,7 @@ import click
 from edge_app.errors import SafeGapError
 from fleet_app.dashboard.access import login_link_path
 from fleet_app.receiver.placements import read_placements
-from fleet_app.receiver.registry import REGISTRY_NAME, Registry
+from fleet_app.receiver.registry import REGISTRY_NAME, SIMULATED, Registry
 from fleet_app.receiver.server import run_server
 from fleet_app.receiver.store import Store
 from fleet_app.simulation.fill import fill_fleet
@@ -36,14 +36,14 @@ def fill_demo(root: Path, drivers: int) -> None:
 
 def check_earlier_demo(root: Path, drivers: int | None) -> None:
     registry = Registry(root) if (root / REGISTRY_NAME).exists() else None
-    made = registry.query("SELECT value FROM settings WHERE name = 'simulated'") if registry else []
+    made = registry.setting(SIMULATED) if registry else None
     if not registry or not made:
         raise SafeGapError(f"{root} holds other data than a demo's; give --store a new folder")
     units = registry.query("SELECT seq FROM sqlite_sequence WHERE name = 'placements'")[0]["seq"]
     if drivers not in (None, units):
         raise SafeGapError(f"{root} holds a demo of {units}, not {drivers}; use a new --store")
     say(f"Using the simulated fleet in {root}. Delete that folder for a new one.")
-    if days := (datetime.now(UTC) - datetime.fromisoformat(made[0]["value"])).days:
+    if days := (datetime.now(UTC) - datetime.fromisoformat(made)).days:
         say(f"Its units have been silent since it was made, {days} day{'s' * (days > 1)} ago.")
 
 

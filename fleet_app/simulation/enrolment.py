@@ -16,7 +16,7 @@ from edge_app.field.doctor.report import Report
 from edge_app.schedule import PHASES
 from edge_app.upload.heartbeat import health_message
 from fleet_app.receiver.heartbeats import record_heartbeat
-from fleet_app.receiver.registry import Holder, Registry
+from fleet_app.receiver.registry import SIMULATED, Holder, Registry
 from fleet_app.roster.configs import Configs
 from fleet_app.roster.kit import make_kit
 from fleet_app.roster.plan import CONFIG_NAME, kit_folder
@@ -55,7 +55,7 @@ def enrol(root: Path, drivers: int, now: datetime) -> list[Unit]:
     if root.exists() and any(root.iterdir()):
         raise SafeGapError(f"{root} is not empty; name a new folder for the simulated fleet")
     registry = Registry(root, create=True)
-    registry.query("INSERT INTO settings VALUES ('simulated', ?)", stamp(now))
+    registry.query("INSERT INTO settings VALUES (?, ?)", SIMULATED, stamp(now))
     days = [first_day(now) + timedelta(PHASE_DAYS * index) for index in range(len(PHASES))]
     with TemporaryDirectory() as folder:
         roster, template, kit = (Path(folder, n) for n in ("roster.csv", "template.toml", "kit"))

@@ -73,8 +73,7 @@ def _from_store(warehouse: Warehouse, names: Sequence[str]) -> tuple[str, dict[s
         order = [key for key in ("trip", "time_s", "start_s") if key in SCHEMAS[name].names]
         table = warehouse.arrow(f'SELECT * FROM "{name}" ORDER BY {", ".join(order)}')
         tables[name] = table.cast(SCHEMAS[name])
-    is_simulated = warehouse.registry.query("SELECT 1 FROM settings WHERE name = 'simulated'")
-    return SIMULATED_STORE if is_simulated else STORE, tables
+    return SIMULATED_STORE if warehouse.registry.is_simulated() else STORE, tables
 
 
 def _from_drives(

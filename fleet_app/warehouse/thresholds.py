@@ -44,8 +44,8 @@ def read_fitted(given: Path) -> Thresholds:
 
 
 def in_force(registry: Registry) -> Thresholds:
-    rows = registry.query("SELECT value FROM settings WHERE name = ?", SETTING)
-    return msgspec.json.decode(rows[0]["value"], type=Thresholds) if rows else DEFAULT_THRESHOLDS
+    saved = registry.setting(SETTING)
+    return msgspec.json.decode(saved, type=Thresholds) if saved else DEFAULT_THRESHOLDS
 
 
 def put_in_force(registry: Registry, thresholds: Thresholds) -> None:
