@@ -35,7 +35,7 @@ def bundle(out: Path, machine: str, debs: tuple[Path, ...], as_json: bool) -> No
     import msgspec
 
     from fleet_app.bundle.build import build_bundle
-    from fleet_app.training.progress import say
+    from fleet_app.progress import say
 
     report = build_bundle(out, machine, debs, say)
     click.echo(msgspec.json.encode(report) if as_json else report.as_text())

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from edge_app.errors import SafeGapError
 from edge_app.worker_pool import starting_workers, worker_pool
-from fleet_app.training.progress import track
+from fleet_app.progress import track
 
 Result = TypeVar("Result")
 

@@ -10,12 +10,12 @@ import click
 
 from edge_app.errors import SafeGapError
 from fleet_app.dashboard.access import login_link_path
+from fleet_app.progress import say
 from fleet_app.receiver.placements import read_placements
 from fleet_app.receiver.registry import REGISTRY_NAME, SIMULATED, Registry
 from fleet_app.receiver.server import run_server
 from fleet_app.receiver.store import Store
 from fleet_app.simulation.fill import fill_fleet
-from fleet_app.training.progress import say
 from fleet_app.trial.links import link_path
 
 TRIPS_EACH, EFFECT = 28, 0.3

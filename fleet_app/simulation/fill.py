@@ -9,6 +9,7 @@ from edge_app.core.outputs import Summary
 from edge_app.schedule import PHASES
 from edge_app.unit.trip_store import trip_name
 from edge_app.upload.protocol import sha256_of
+from fleet_app.progress import track
 from fleet_app.receiver.registry import Registry
 from fleet_app.receiver.store import Store
 from fleet_app.scorecard.workers import run_all
@@ -16,7 +17,6 @@ from fleet_app.simulation.diary import Entry, fault_of, plan_trips
 from fleet_app.simulation.drivers import make_driver
 from fleet_app.simulation.enrolment import Unit, enrol, send_heartbeat, stamp
 from fleet_app.simulation.trips import simulate_trip
-from fleet_app.training.progress import track
 from fleet_app.warehouse.dispatch import Crew
 from fleet_app.warehouse.ingest import ingest_pending
 

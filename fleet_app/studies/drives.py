@@ -13,9 +13,9 @@ from edge_app.core.outputs import Row
 from edge_app.drives.files import read_drive
 from edge_app.drives.search import describe, plan_replay
 from edge_app.errors import SafeGapError
+from fleet_app.progress import say, track
 from fleet_app.studies.inputs import as_text
 from fleet_app.training.credits import CREDITS, EVALUATION_ONLY
-from fleet_app.training.progress import say, track
 from fleet_app.training.splits import find_origins
 
 

@@ -14,11 +14,11 @@ from edge_app.drives.files import read_drive
 from edge_app.drives.search import describe, plan_replay
 from edge_app.errors import SafeGapError
 from edge_app.worker_pool import cores, starting_workers, stoppable_pool
+from fleet_app.progress import say, track
 from fleet_app.receiver.registry import REGISTRY_NAME
 from fleet_app.tables.derive import UNNAMED, derive_tables
 from fleet_app.tables.schema import SCHEMAS
 from fleet_app.training.credits import CREDITS
-from fleet_app.training.progress import say, track
 from fleet_app.training.splits import find_origins
 from fleet_app.warehouse.views import hide_ends
 from fleet_app.warehouse.warehouse import Warehouse

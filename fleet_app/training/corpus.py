@@ -18,9 +18,9 @@ from edge_app.core.settings import Rules, Settings
 from edge_app.drives.files import read_drive
 from edge_app.drives.search import describe
 from edge_app.errors import SafeGapError
+from fleet_app.progress import track
 from fleet_app.training import traffic, variation
 from fleet_app.training.credits import NEAR_CRASHES, SYNTHETIC
-from fleet_app.training.progress import track
 from fleet_app.training.splits import Origin, Split, assign_splits, find_origins
 from fleet_app.training.synthetic import synthetic_drive
 

@@ -7,8 +7,8 @@ import numpy as np
 from edge_app.core import observer
 from edge_app.model import INPUT_SHAPES, INT8_STEP
 from fleet_app.keras_backend import keras, quietly, tf
+from fleet_app.progress import say
 from fleet_app.training.examples import Examples, Floats, Int8s
-from fleet_app.training.progress import say
 
 BATCH = 256
 SEGMENT_EPOCHS, SEGMENT_LEARNING_RATE = 20, 1e-2

@@ -23,6 +23,7 @@ from edge_app.model import (
     Model,
     label_thresholds,
 )
+from fleet_app.progress import say
 from fleet_app.training import scoring
 from fleet_app.training.card import CARD_FILE, model_card
 from fleet_app.training.corpus import (
@@ -34,7 +35,6 @@ from fleet_app.training.corpus import (
 from fleet_app.training.corrections import apply_corrections, read_corrections
 from fleet_app.training.examples import forecast_examples, segment_examples
 from fleet_app.training.forecast_scoring import forecast_errors
-from fleet_app.training.progress import say
 from fleet_app.training.robustness import robustness
 from fleet_app.training.splits import Split
 

@@ -12,6 +12,7 @@ from edge_app.core.following import NOBODY_AHEAD
 from edge_app.core.observer import Classifier, Window
 from edge_app.core.rules import is_segment_aggressive
 from edge_app.drives.replay import replay_in_memory
+from fleet_app.progress import track
 from fleet_app.training.corpus import LabelledDrive
 from fleet_app.training.examples import (
     Floats,
@@ -21,7 +22,6 @@ from fleet_app.training.examples import (
     cut,
     window_of,
 )
-from fleet_app.training.progress import track
 
 FLAGS = ("speeding", "tailgating", "harsh_accel", "harsh_brake", "harsh_steering")
 OTHER_LENGTHS_S = (1, 5, 10)

@@ -70,9 +70,9 @@ def ingest(
     _need_fleet_extra()
     from edge_app.config import load_config
     from edge_app.model import load_model
+    from fleet_app.progress import track
     from fleet_app.receiver.registry import Registry
     from fleet_app.tables.flags import DEFAULT_THRESHOLDS
-    from fleet_app.training.progress import track
     from fleet_app.warehouse.dispatch import Crew
     from fleet_app.warehouse.imports import Taken, take_in
     from fleet_app.warehouse.ingest import ingest_pending
@@ -168,7 +168,7 @@ def what_if(
     """Replay every trip under another config or model, and show the difference in alerts."""
     _need_fleet_extra()
     from edge_app.cli.replay_report import printable
-    from fleet_app.training.progress import track
+    from fleet_app.progress import track
     from fleet_app.warehouse import what_if_report
     from fleet_app.warehouse.change import read_change
     from fleet_app.warehouse.dispatch import Crew

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from edge_app.config import Config
 from edge_app.errors import SafeGapError
+from fleet_app.progress import say, track
 from fleet_app.studies.actions.messages import Messages, read_messages
 from fleet_app.studies.actions.reconstruction import reconstruct
 from fleet_app.studies.actions.trajectories import FEWEST_MESSAGES, SHORTEST_S, Trajectory
@@ -14,7 +15,6 @@ from fleet_app.studies.actions.trips import from_trips
 from fleet_app.studies.inputs import Source, as_text, is_store, read_inputs
 from fleet_app.studies.paper_table import SUFFIXES
 from fleet_app.training.credits import CREDITS
-from fleet_app.training.progress import say, track
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from edge_app.errors import SafeGapError
+from fleet_app.progress import say
 from fleet_app.studies.actions.accuracy import RANGE_EDGES
 from fleet_app.studies.actions.clusters import (
     BIN_EDGES_KMH,
@@ -31,7 +32,6 @@ from fleet_app.studies.actions.verdicts import (
 )
 from fleet_app.studies.results import FORMAT_VERSION
 from fleet_app.studies.splitting import SHARES, Parts, split_by_group
-from fleet_app.training.progress import say
 
 LISTED = 10
 MOST_ON_MAP = 600

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from edge_app.worker_pool import cores, starting_workers, stoppable_pool
+from fleet_app.progress import say
 from fleet_app.studies.actions.results import Fit, Kind, Plan
 from fleet_app.studies.scaling import Floats
-from fleet_app.training.progress import say
 
 STEPS_PER_WORKER = 60_000
 MOST_WORKERS = 6  # Each holds its own TensorFlow.

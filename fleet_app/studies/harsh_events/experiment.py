@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 
 from edge_app.errors import SafeGapError
 from edge_app.worker_pool import cores, starting_workers, stoppable_pool
+from fleet_app.progress import say
 from fleet_app.studies.harsh_events import paper
 from fleet_app.studies.harsh_events.clusters import cluster
 from fleet_app.studies.harsh_events.notices import about_target, about_trips
@@ -26,7 +27,6 @@ from fleet_app.studies.harsh_events.saved import Model, TargetModel
 from fleet_app.studies.harsh_events.trial import Task, fit_model, prepare
 from fleet_app.studies.harsh_events.trips import Trips, Values
 from fleet_app.studies.results import FORMAT_VERSION
-from fleet_app.training.progress import say
 
 LEAST_TRIPS = 10
 TRIPS_WORTH_WORKERS = 5000

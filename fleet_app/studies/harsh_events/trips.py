@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 
 from edge_app.config import Config
 from edge_app.errors import SafeGapError
+from fleet_app.progress import say
 from fleet_app.studies.harsh_events.paper import COLUMNS, DISTANCE, RATES
 from fleet_app.studies.inputs import Inputs, Source, as_text, read_inputs
 from fleet_app.studies.paper_table import PaperTable, read_paper_table
 from fleet_app.studies.scaling import Floats
 from fleet_app.tables.derive import UNNAMED
 from fleet_app.training.credits import EVALUATION_ONLY
-from fleet_app.training.progress import say
 
 Values: TypeAlias = NDArray[np.float64]
 

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 
 from edge_app.errors import SafeGapError
+from fleet_app.progress import say
 from fleet_app.studies.balancing import balanced
 from fleet_app.studies.cluster_scores import score_clusters
 from fleet_app.studies.locations import clustering
@@ -18,7 +19,6 @@ from fleet_app.studies.locations.projection import fit_projection
 from fleet_app.studies.locations.results import CHOSEN, UNIFIED, Dataset, Fit, Fitting, Plan
 from fleet_app.studies.locations.smoothing import Numbers, Values
 from fleet_app.studies.scaling import Standard
-from fleet_app.training.progress import say
 
 FULL = Plan(quick=False, dec_steps=1500, elbow_starts=10, mean_shift_starts=300)
 QUICK = Plan(quick=True, dec_steps=300, elbow_starts=1, mean_shift_starts=20)

@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from edge_app.config import Config
 from edge_app.errors import SafeGapError
+from fleet_app.progress import say, track
 from fleet_app.studies.inputs import Source, as_text, is_store, read_inputs
 from fleet_app.studies.locations.features import Vehicles, joined
 from fleet_app.studies.locations.fleet_passes import passes_in
@@ -19,7 +20,6 @@ from fleet_app.studies.locations.results import CLASSIFIED_FILE
 from fleet_app.studies.locations.track_files import read_track_file
 from fleet_app.studies.locations.tracks import vehicles_in
 from fleet_app.studies.paper_table import SUFFIXES
-from fleet_app.training.progress import say, track
 
 FLEET = "fleet passes"
 Stretch = tuple[float, float, float, float]  # Latitude and longitude of two opposite corners.

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from edge_app.errors import SafeGapError
 from fleet_app.hotspots.styles import keep_styles
 from fleet_app.privacy.spreadsheet import write_csv
+from fleet_app.progress import say
 from fleet_app.studies.locations.experiment import Clustered, common_classes, run_experiment
 from fleet_app.studies.locations.features import FEATURES, Vehicles
 from fleet_app.studies.locations.model import Model
@@ -27,7 +28,6 @@ from fleet_app.studies.locations.results import (
 )
 from fleet_app.studies.results import FORMAT_VERSION, write_results
 from fleet_app.studies.saved_model import saving_model
-from fleet_app.training.progress import say
 from fleet_app.warehouse.warehouse import Warehouse
 
 

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from edge_app.core.settings import Rules
 from edge_app.errors import SafeGapError
+from fleet_app.progress import say
 from fleet_app.studies.drives import Corpus, describe_datasets
 from fleet_app.studies.metrics import Labels, majority_class, score
 from fleet_app.studies.profiling.paper import table_6
@@ -32,7 +33,6 @@ from fleet_app.studies.profiling.segments import (
 from fleet_app.studies.results import FORMAT_VERSION
 from fleet_app.studies.scaling import Floats, MinMax
 from fleet_app.studies.splitting import Parts, assign_groups, group_split, stratified_split
-from fleet_app.training.progress import say
 
 # With a patience of 5, noise in the validation loss can stop a fit before it has learnt anything.
 FULL = Plan(False, tuple(range(1, 11)), batch=128, max_epochs=150, patience_epochs=15)

@@ -11,6 +11,7 @@ import numpy as np
 from edge_app.core.zones import ZONE_NAMES
 from edge_app.errors import SafeGapError
 from edge_app.worker_pool import cores, starting_workers, stoppable_pool
+from fleet_app.progress import say
 from fleet_app.studies.importance import forest_importance
 from fleet_app.studies.results import FORMAT_VERSION
 from fleet_app.studies.saved_model import saving_model
@@ -30,7 +31,6 @@ from fleet_app.studies.zones.results import (
     Trial,
 )
 from fleet_app.studies.zones.trials import Design, design_trials, zone_counts
-from fleet_app.training.progress import say
 
 MOST_WORKERS = 4  # Each may hold TensorFlow and a forest, at over 1 GB.
 
