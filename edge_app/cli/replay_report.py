@@ -12,6 +12,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 
 from edge_app.drives.batch import Outcome
 from edge_app.drives.search import Job, Plan
+from edge_app.wording import counted, printable
 
 PLAIN_LINE_EVERY_S = 2.0
 HARSH_KINDS = ("acceleration", "braking", "cornering")
@@ -105,7 +106,7 @@ class Report:
 
     def as_text(self, out: Path) -> str:
         lines = [
-            f"Replayed {_counted(len(self.drives), 'drive')}: {_span(self._sum('duration_s'))}, "
+            f"Replayed {counted(len(self.drives), 'drive')}: {_span(self._sum('duration_s'))}, "
             f"{self._sum('distance_km'):,.1f} km, in {_span(self._elapsed_s)} "
             f"({self._times_real_time():,.0f}x real time)"
         ]
@@ -118,10 +119,10 @@ class Report:
         matches = Counter(drive["matches_live_run"] for drive in self.drives)
         if compared := matches[True] + matches[False]:
             lines.append(
-                f"Same as the live run: {matches[True]} of {_counted(compared, 'trip log')}"
+                f"Same as the live run: {matches[True]} of {counted(compared, 'trip log')}"
             )
         if self._plan.passed_over:
-            lines.append(f"Passed over: {_counted(self._plan.passed_over, 'other file')}")
+            lines.append(f"Passed over: {counted(self._plan.passed_over, 'other file')}")
         if self.failures:
             lines.append(f"Failed: {len(self.failures):,}, named above")
         lines.append(f"Results: {self.drives[0]['folder'] if len(self.drives) == 1 else out}")
@@ -137,7 +138,7 @@ class Report:
         count, unknown = self._harsh(kind)
         if count is None:
             return f"{kind} unknown"
-        return f"{kind} {count:,}" + f" (unknown in {_counted(unknown, 'drive')})" * bool(unknown)
+        return f"{kind} {count:,}" + f" (unknown in {counted(unknown, 'drive')})" * bool(unknown)
 
     def _sum(self, key: str) -> float:
         return float(sum(drive[key] for drive in self.drives))
@@ -146,7 +147,7 @@ class Report:
         return self._sum("duration_s") / max(self._elapsed_s, 1e-3)
 
     def _count(self) -> str:
-        return f"{self._done:,} of {_counted(len(self._plan.jobs), 'drive')}"
+        return f"{self._done:,} of {counted(len(self._plan.jobs), 'drive')}"
 
     def _fail(self, path: Path, message: str) -> None:
         self.failures.append({"path": str(path), "error": message})
@@ -157,15 +158,6 @@ class Report:
             self._console.out(printable(line), highlight=False)
         else:
             click.echo(printable(line), err=True)
-
-
-def printable(line: str) -> str:
-    """A file's name may hold a line end, an escape code or bytes that are not UTF-8."""
-    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in line)
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _span(seconds: float) -> str:

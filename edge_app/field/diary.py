@@ -14,6 +14,7 @@ from edge_app.unit.trip_digest import TripDigest
 from edge_app.unit.trip_store import load_ledger
 from edge_app.unit.utc import last_trusted_utc_ns
 from edge_app.upload.outbox import unsent_trips
+from edge_app.wording import counted
 
 TRIPS_SHOWN = 4
 
@@ -52,7 +53,7 @@ def describe_diary(diary: Diary) -> list[tuple[str, Text]]:
     trips = [trip for trip in diary.trips if trip.distance_km]  # Each visit ends one at rest.
     total_km = sum(trip.distance_km for trip in trips)
     day = diary.today or "date unknown"
-    today = Text(f"{day}: {_trips(len(trips))} finished, {total_km:.1f} km")
+    today = Text(f"{day}: {counted(len(trips), 'trip')} finished, {total_km:.1f} km")
     for trip in trips[-TRIPS_SHOWN:]:
         today.append(
             f"\n#{trip.number} {f'until {trip.ended}' if trip.ended else 'undated'}: "
@@ -60,7 +61,7 @@ def describe_diary(diary: Diary) -> list[tuple[str, Text]]:
             f"alerts sounded: {trip.alerts_sounded}",
             "dim",
         )
-    waiting = f"{_trips(diary.unsent_trips)} waiting, {diary.unsent_bytes / 1e6:.1f} MB"
+    waiting = f"{counted(diary.unsent_trips, 'trip')} waiting, {diary.unsent_bytes / 1e6:.1f} MB"
     return [("Today", today), ("Upload", Text(waiting if diary.unsent_trips else "nothing waits"))]
 
 
@@ -68,10 +69,6 @@ def _trip(digest: TripDigest, ended: datetime | None) -> TripOfToday:
     clock = f"{ended:%H:%M}" if ended else None
     distance_km = round(digest.distance_km, 2)
     return TripOfToday(digest.number, clock, digest.duration_s, distance_km, digest.alerts_sounded)
-
-
-def _trips(count: int) -> str:
-    return "1 trip" if count == 1 else f"{count} trips"
 
 
 def _local(utc_ns: int | None, zone: tzinfo | None) -> datetime | None:

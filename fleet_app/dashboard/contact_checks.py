@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from datetime import datetime
 
+from edge_app.wording import counted
 from fleet_app.dashboard.evidence import Evidence
-from fleet_app.dashboard.findings import DAY, Finding, counted
+from fleet_app.dashboard.findings import DAY, Finding
 
 QUIET = 3 * DAY  # A long weekend.
 LONG_SILENCE, STICK_DUE = 14 * DAY, 7 * DAY

@@ -12,7 +12,3 @@ class Finding(NamedTuple):
     action: Action
     title: str
     why: str
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

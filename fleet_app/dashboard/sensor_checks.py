@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from itertools import takewhile
 
+from edge_app.wording import counted
 from fleet_app.dashboard.evidence import Evidence, Trip
-from fleet_app.dashboard.findings import Finding, counted
+from fleet_app.dashboard.findings import Finding
 
 SENSORS = {
     "obd": "OBD adapter",

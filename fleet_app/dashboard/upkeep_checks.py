@@ -6,8 +6,9 @@ from zoneinfo import ZoneInfo
 
 from edge_app.config import LogConfig
 from edge_app.core.units import SECOND_NS
+from edge_app.wording import counted
 from fleet_app.dashboard.evidence import Evidence
-from fleet_app.dashboard.findings import DAY, Action, Finding, counted
+from fleet_app.dashboard.findings import DAY, Action, Finding
 
 LOW_FREE_MB = LogConfig().min_free_mb
 DAMAGED_IN_A_ROW = 3

@@ -14,6 +14,7 @@ import click
 
 from edge_app.cli.options import json_option, out_folder_option
 from edge_app.errors import SafeGapError
+from edge_app.wording import counted
 from fleet_app.extras import require_extras
 from fleet_app.receiver.terminal import show_table, store_option
 
@@ -189,7 +190,7 @@ def _confirm(question: str) -> None:
 
 
 def _amount(trips: int, size_bytes: int) -> str:
-    return f"{trips:,} trip{'s' * (trips != 1)} ({size_bytes / 1e6:,.1f} MB of logs)"
+    return f"{counted(trips, 'trip')} ({size_bytes / 1e6:,.1f} MB of logs)"
 
 
 def _report(as_json: bool, facts: dict[str, object], *lines: str) -> None:

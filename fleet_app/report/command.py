@@ -6,6 +6,7 @@ import click
 
 from edge_app.cli.options import config_option, json_option
 from edge_app.drives.mapping_option import ColumnMapping, mapping_option
+from edge_app.wording import counted
 from fleet_app.extras import require_extras
 from fleet_app.timezone_option import timezone_option
 
@@ -65,5 +66,5 @@ def report(
     distance = "no speed" if km is None else f"{number(km, 1)} km"
     click.echo(
         f"Wrote {out}: {duration(trip['duration_s'])}, {distance}, "
-        f"{due:,} alert{'s' * (due != 1)}, score {'unknown' if score is None else number(score)}."
+        f"{counted(due, 'alert')}, score {'unknown' if score is None else number(score)}."
     )

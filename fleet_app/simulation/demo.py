@@ -9,6 +9,7 @@ from threading import Thread
 import click
 
 from edge_app.errors import SafeGapError
+from edge_app.wording import counted
 from fleet_app.dashboard.access import login_link_path
 from fleet_app.progress import say
 from fleet_app.receiver.placements import read_placements
@@ -44,7 +45,7 @@ def check_earlier_demo(root: Path, drivers: int | None) -> None:
         raise SafeGapError(f"{root} holds a demo of {units}, not {drivers}; use a new --store")
     say(f"Using the simulated fleet in {root}. Delete that folder for a new one.")
     if days := (datetime.now(UTC) - datetime.fromisoformat(made)).days:
-        say(f"Its units have been silent since it was made, {days} day{'s' * (days > 1)} ago.")
+        say(f"Its units have been silent since it was made, {counted(days, 'day')} ago.")
 
 
 def serve_demo(root: Path, port: int, opens_browser: bool) -> None:

@@ -12,6 +12,7 @@ from edge_app.cli.options import config_option, json_option
 from edge_app.core.samples import TrialPhase
 from edge_app.drives.mapping_option import ColumnMapping, mapping_option
 from edge_app.schedule import PHASES
+from edge_app.wording import printable
 from fleet_app.extras import require_extras
 from fleet_app.receiver.terminal import store_option
 from fleet_app.timezone_option import timezone_option
@@ -167,7 +168,6 @@ def what_if(
 ) -> None:
     """Replay every trip under another config or model, and show the difference in alerts."""
     _need_fleet_extra()
-    from edge_app.cli.replay_report import printable
     from fleet_app.progress import track
     from fleet_app.warehouse import what_if_report
     from fleet_app.warehouse.change import read_change
@@ -196,7 +196,6 @@ def what_if(
 
 def _say_notes(notes: dict[str, list[str]], passed_over: list[Path]) -> None:
     """A note that many files share is said once. Those that name an option to give come first."""
-    from edge_app.cli.replay_report import printable
     from fleet_app.warehouse.imports import some_names
 
     ordered = sorted(notes, key=lambda note: "--" not in note)
@@ -213,7 +212,6 @@ def _say_notes(notes: dict[str, list[str]], passed_over: list[Path]) -> None:
 
 
 def _say_problems(what: str, problems: list[dict[str, str]]) -> None:
-    from edge_app.cli.replay_report import printable
 
     for problem in problems:
         file, reason = problem["file"], problem["reason"]
