@@ -6,12 +6,10 @@ from pathlib import Path
 
 import click
 
-from edge_app.cli.options import json_option
+from edge_app.cli.options import EXISTING_FILE, EXISTING_FOLDER, json_option
 from edge_app.errors import SafeGapError
 from fleet_app.extras import require_extras
 from fleet_app.receiver.terminal import show_table, store_option
-
-PemFile = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 @click.command()
@@ -24,8 +22,8 @@ PemFile = click.Path(exists=True, dir_okay=False, path_type=Path)
     help="Where trips go: local, or s3://BUCKET[/PREFIX][?endpoint=URL]. The store remembers it.",
 )
 @click.option("--max-trip-mb", type=click.IntRange(1, 4000), default=1000, show_default=True)
-@click.option("--tls-cert", type=PemFile, help="The certificate chain, as PEM.")
-@click.option("--tls-key", type=PemFile, help="Its private key, as PEM.")
+@click.option("--tls-cert", type=EXISTING_FILE, help="The certificate chain, as PEM.")
+@click.option("--tls-key", type=EXISTING_FILE, help="Its private key, as PEM.")
 @click.option(
     "--tiles",
     metavar="URL",
@@ -59,7 +57,7 @@ def serve(
 
 
 @click.command("import")
-@click.argument("stick", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.argument("stick", type=EXISTING_FOLDER)
 @store_option
 @json_option
 def import_(stick: Path, root: Path, as_json: bool) -> None:

@@ -6,10 +6,12 @@ from pathlib import Path
 
 import click
 
+from edge_app.cli.options import FOLDER
+
 store_option = click.option(
     "--store",
     "root",
-    type=click.Path(file_okay=False, path_type=Path),
+    type=FOLDER,
     default=lambda: Path.home() / ".local/share/safegap-fleet",
     envvar="SAFEGAP_STORE",
     help="The store's folder. [default: $SAFEGAP_STORE, or ~/.local/share/safegap-fleet]",

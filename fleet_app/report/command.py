@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from edge_app.cli.options import config_option, json_option
+from edge_app.cli.options import EXISTING_FILE, FILE, config_option, json_option
 from edge_app.drives.mapping_option import ColumnMapping, mapping_option
 from edge_app.wording import counted
 from fleet_app.extras import require_extras
@@ -12,10 +12,10 @@ from fleet_app.timezone_option import timezone_option
 
 
 @click.command()
-@click.argument("path", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("path", type=EXISTING_FILE)
 @click.option(
     "--out",
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=FILE,
     help="The HTML file. Default: the log's name with .html, in the current folder.",
 )
 @config_option("Replay with these thresholds, model and map. Default: what a unit recorded.")

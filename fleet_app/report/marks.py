@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from edge_app.core.units import DAY_S
 from fleet_app.pages.charts import AMBER, BLUE, GREEN, GREY, PURPLE, RED, Spec, plain
-from fleet_app.tables.indicators import DAY_S
 
 Row: TypeAlias = dict[str, Any]
 

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from edge_app.core.units import DAY_S
 from edge_app.schedule import PHASES
 from fleet_app.simulation.bulk_columns import table_of, trip_detail
 from fleet_app.simulation.drivers import Driver, choose_ends, make_driver
@@ -22,7 +23,7 @@ from fleet_app.simulation.enrolment import (
 )
 from fleet_app.simulation.region import TOWNS, Way, way
 from fleet_app.simulation.town import TIMEZONE
-from fleet_app.tables.indicators import DAY_S, NIGHT_ENDS_S
+from fleet_app.tables.indicators import NIGHT_ENDS_S
 from fleet_app.tables.rates import (
     DANGEROUS_ACCELERATIONS_PER_100KM,
     DANGEROUS_BRAKINGS_PER_100KM,

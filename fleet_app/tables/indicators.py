@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from edge_app.core.outputs import Summary
+from edge_app.core.units import DAY_S
 from fleet_app.tables.rates import (
     DANGEROUS_ACCELERATIONS_PER_100KM,
     DANGEROUS_BRAKINGS_PER_100KM,
@@ -16,7 +17,6 @@ from fleet_app.tables.seconds import Seconds, Values
 
 MOVING_KMH = 1.0
 NIGHT_ENDS_S = 5 * 3600  # The paper's risky hours run from midnight to five.
-DAY_S = 86_400
 GAP_ALERTS = ("collision", "headway")
 
 

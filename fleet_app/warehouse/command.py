@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from edge_app.cli.options import config_option, json_option
+from edge_app.cli.options import EXISTING_FOLDER, EXISTING_PATH, FILE, config_option, json_option
 from edge_app.core.samples import TrialPhase
 from edge_app.drives.mapping_option import ColumnMapping, mapping_option
 from edge_app.schedule import PHASES
@@ -41,7 +41,7 @@ workers_option = click.option(
     "--thresholds",
     "study_dir",
     metavar="FOLDER",
-    type=click.Path(exists=True, path_type=Path),
+    type=EXISTING_PATH,
     help="Flag all trips, old and new, by what `safegap study harsh-events` wrote there.",
 )
 @click.option("--reset-thresholds", is_flag=True, help="Flag them by the published rates again.")
@@ -146,12 +146,12 @@ def query(sql: str, root: Path, show_ends: bool, as_json: bool) -> None:
 @click.option(
     "--model",
     "model_dir",
-    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    type=EXISTING_FOLDER,
     help="A folder that `safegap train` wrote.",
 )
 @click.option(
     "--out",
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=FILE,
     help="A CSV file for every alert that came or went.",
 )
 @cluster_option

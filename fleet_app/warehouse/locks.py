@@ -1,12 +1,11 @@
 """File locks, which hold between threads as between processes, and die with their holder."""
 
 import fcntl
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-POLL_S = 0.05
+from edge_app.unit.locks import lock_within
 
 
 @contextmanager
@@ -18,14 +17,5 @@ def locked(path: Path, shared: bool = False) -> Iterator[None]:
 
 def falls_free(path: Path, within_s: float) -> bool:
     """Whether there came a moment at which nobody held the lock."""
-    deadline = time.monotonic() + within_s
     with path.open("a") as file:
-        while True:
-            try:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                if time.monotonic() >= deadline:
-                    return False
-                time.sleep(POLL_S)
-            else:
-                return True
+        return lock_within(file.fileno(), within_s)

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from edge_app.core.units import DAY_S
 from edge_app.drives.csv_columns import impossible_rate
 from edge_app.drives.csv_table import quoted
 from edge_app.drives.imports import vocabulary as words
 from edge_app.drives.imports.headings import Heading, HeadingError, no_unit
-from edge_app.drives.imports.stamps import DAY_S
 
 WHOLE = re.compile(r"\d{1,3}|[1-9]\d{0,2}([,.])\d{3}(?:\1\d{3})*")
 # A spreadsheet's date is a count of days. These are 1990 and 2100.

@@ -7,7 +7,8 @@ never guessed at. A stamp gives UTC only if it has a zone and a date that reads 
 import re
 from datetime import UTC, datetime
 
-DAY_S = 86_400
+from edge_app.core.units import DAY_S
+
 HOUR_S = 3600
 CLOCK = re.compile(r"(?<![\d:+])(\d{1,2}):(\d\d?):(\d\d?)(?:[.,:](\d+))?(?!\d)")
 DOTTED_CLOCK = re.compile(r"(?:^|(?<=\s))(\d{1,2})\.(\d\d)\.(\d\d)(?:[.,](\d+))?$")

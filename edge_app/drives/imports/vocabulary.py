@@ -5,10 +5,9 @@ import re
 import unicodedata
 from math import degrees
 
-from edge_app.core.units import GRAVITY_MPS2, KMH_PER_MPS
+from edge_app.core.units import DAY_S, GRAVITY_MPS2, KMH_PER_MPH, KMH_PER_MPS
 from edge_app.sensors.nmea_fields import KMH_PER_KNOT
 
-KMH_PER_MPH = 1.609344
 METRES_PER_FOOT = 0.3048
 
 
@@ -45,7 +44,7 @@ TIME_UNITS = _units(
     (1e-9, "ns nanoseconds"),
     (60, "min minutes"),
     (3600, "h hours"),
-    (86_400, "d day days"),
+    (DAY_S, "d day days"),
 )
 LENGTH_UNITS = _units((1, "m metres meters"), (0.01, "cm"), (0.001, "mm"), (METRES_PER_FOOT, "ft"))
 ACCEL_UNITS = _units((1, "m/s2 mps2 m/s/s"), (GRAVITY_MPS2, "g"), (METRES_PER_FOOT, "ft/s2"))

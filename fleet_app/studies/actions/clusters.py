@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from sklearn.cluster import KMeans
 from threadpoolctl import threadpool_limits
 
+from edge_app.core.units import KMH_PER_MPS
 from fleet_app.studies.actions.results import Layout
 from fleet_app.studies.cluster_scores import NOISE, score_clusters
 from fleet_app.studies.scaling import Floats
@@ -30,7 +31,7 @@ class Centroid:
 
 
 def speed_bins(speed_mps: Floats) -> NDArray[np.str_]:
-    return np.array(BINS)[np.digitize(speed_mps * 3.6, BIN_EDGES_KMH)]
+    return np.array(BINS)[np.digitize(speed_mps * KMH_PER_MPS, BIN_EDGES_KMH)]
 
 
 def fit_centroids(points: Floats, bins: NDArray[np.str_], seed: int) -> list[Centroid]:

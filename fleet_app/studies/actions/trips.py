@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from edge_app.core.geometry import offset_m
+from edge_app.core.units import KMH_PER_MPS
 from fleet_app.studies.actions.trajectories import MOVING_MPS, SHORTEST_S, Doubles, Trajectory, cut
 
 # Over a shorter move, the error of a fix swamps the direction.
@@ -22,7 +23,7 @@ def from_trips(tables: Mapping[str, pa.Table], dropped: Counter[str]) -> list[Tr
         rows[name].to_numpy().astype(np.float64)
         for name in ("time_s", "speed_kmh", "accel_mps2", "latitude", "longitude")
     )
-    speed_mps, places = speed_kmh / 3.6, np.column_stack((latitude, longitude))
+    speed_mps, places = speed_kmh / KMH_PER_MPS, np.column_stack((latitude, longitude))
     trip_codes = rows["trip"].combine_chunks().dictionary_encode().indices.to_numpy()
     breaks = np.flatnonzero((np.diff(trip_codes) != 0) | (np.diff(time_s) <= 0)) + 1
     trajectories: list[Trajectory] = []

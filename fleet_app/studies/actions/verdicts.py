@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from edge_app.core.units import KMH_PER_MPS
 from fleet_app.studies.actions.accuracy import score
 from fleet_app.studies.actions.model import Contexts
 from fleet_app.studies.actions.results import JUDGE_STEP_S, Example, Verdict
@@ -32,7 +33,7 @@ def judge(placed: Placed, recommended: Floats, contexts: Contexts) -> Verdict:
         part=placed.part,
         cluster=placed.cluster,
         duration_s=round(float(np.ptp(trajectory.time_s)), 1),
-        mean_speed_kmh=round(speed_mps * 3.6, 1),
+        mean_speed_kmh=round(speed_mps * KMH_PER_MPS, 1),
         means=dict(zip(ACTIONS, means, strict=True)),
         deviation=round(float(np.mean(errors)), 4) if errors else np.nan,
         centroid_distance=round(placed.centroid_distance, 4),

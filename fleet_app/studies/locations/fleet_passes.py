@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from edge_app.core.geometry import METRES_PER_DEGREE
+from edge_app.core.units import KMH_PER_MPS
 from fleet_app.studies.locations.features import (
     SIGNALS,
     Vehicles,
@@ -45,14 +46,14 @@ def passes_in(rows: pa.Table, passes: pa.Table, lateral: bool, omitted: Counter[
     owner, track = (np.asarray(column, np.int64) for column in points.columns[:2])
     time_s, speed_kmh, *position = (np.asarray(c, np.float64) for c in points.columns[2:])
     run, count = unbroken_runs(track, time_s), len(passes)
-    speed_mps, accel_mps2, _ = smooth(run, time_s, speed_kmh[:, None] / 3.6, WINDOW)[..., 0]
+    speed_mps, accel_mps2, _ = smooth(run, time_s, speed_kmh[:, None] / KMH_PER_MPS, WINDOW)[..., 0]
     signals = np.full((len(run), len(SIGNALS)), np.nan)
     signals[:, 0], signals[:, 2] = np.maximum(speed_mps, 0), accel_mps2
     if lateral:
         signals[:, 1::2] = _sideways(run, time_s, speed_mps, *position)
     # Not smoothed, or a short, hard stop would pass for a long and gentle one.
     follows = np.flatnonzero(np.diff(run) == 0) + 1
-    change_mps2 = np.diff(speed_kmh / 3.6)[follows - 1] / np.diff(time_s)[follows - 1]
+    change_mps2 = np.diff(speed_kmh / KMH_PER_MPS)[follows - 1] / np.diff(time_s)[follows - 1]
     peak_mps2 = np.zeros(count)
     np.fmax.at(peak_mps2, owner[follows], np.fmax(np.abs(change_mps2), np.abs(signals[follows, 3])))
     names = passes.append_column("peak_accel_mps2", pa.array(peak_mps2.round(3)))
