@@ -6,7 +6,7 @@ from functools import partial
 from typing import TypeVar
 
 import numpy as np
-from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
+from threadpoolctl import threadpool_limits
 
 from edge_app.errors import SafeGapError
 from edge_app.worker_pool import cores, starting_workers, stoppable_pool
