@@ -129,7 +129,7 @@ def ingest(
 @click.command()
 @click.argument("sql")
 @store_option
-@click.option("--show-ends", is_flag=True, help="Show positions within 300 m of a trip's ends.")
+@click.option("--show-ends", is_flag=True, help="Show the 300 m round trips' ends and stays.")
 @json_option
 def query(sql: str, root: Path, show_ends: bool, as_json: bool) -> None:
     """Ask the tables a question in DuckDB's SQL. "SHOW TABLES" lists them."""
