@@ -22,6 +22,7 @@ FIFO_BYTES = 1024
 # 100 Hz, a 21 Hz filter, +-500 deg/s and +-4 g, in the four registers from SAMPLE_RATE_DIVIDER.
 MEASURING = bytes([9, 4, 0x08, 0x08])
 
+GRAVITY_SLACK_G = 0.17  # Its offsets, their drift and its scale error, added up.
 RECORD = struct.Struct(">6h")
 
 

@@ -9,6 +9,7 @@ from fleet_app.dashboard.pooling import Figures, pooled
 from fleet_app.dashboard.trends import SCORES, summary
 from fleet_app.dashboard.trips import TripFilter, find_trips
 from fleet_app.receiver.gone import is_erased
+from fleet_app.tables.derive import UNNAMED
 from fleet_app.trial.links import link_path
 
 SORTABLE = ("participant", "trips", "distance_km", "last_utc", "gap_alerts_per_100km", *SCORES)
@@ -51,6 +52,6 @@ def driver(request: Request, site: Site, id: str) -> Response:
         **figures,
         participant=id,
         placements=placements,
-        link=str(request.base_url).rstrip("/") + link_path(site.registry, id),
+        link=id != UNNAMED and str(request.base_url).rstrip("/") + link_path(site.registry, id),
         trips=find_trips(site, TripFilter(driver=id), "start_utc DESC", LATEST_TRIPS),
     )

@@ -74,6 +74,7 @@ def links(participants: tuple[str, ...], root: Path, url: str, renew: bool, as_j
     """Show the private link of each participant, or of those named."""
     require_extras("fleet links", fleet=("duckdb", "pyarrow"))
     from fleet_app.receiver.registry import Registry
+    from fleet_app.tables.derive import UNNAMED
     from fleet_app.trial.links import link_path
     from fleet_app.warehouse.warehouse import Warehouse
 
@@ -82,7 +83,7 @@ def links(participants: tuple[str, ...], root: Path, url: str, renew: bool, as_j
         raise SafeGapError("--renew ends links that drivers hold; name whose links to renew")
     registry, sql = Registry(root), "SELECT DISTINCT participant FROM"
     rows = registry.query(f"{sql} placements") + Warehouse(root).query(f"{sql} trips")
-    known = {row["participant"] for row in rows} - {None}
+    known = {row["participant"] for row in rows} - {None, UNNAMED}  # That one pools strangers.
     for name in participants:
         if name not in known:
             raise SafeGapError(f"there is no participant {name!r}; safegap fleet links lists all")

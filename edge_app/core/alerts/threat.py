@@ -10,12 +10,10 @@ from typing import NamedTuple
 
 from edge_app.core.alerts.approach import Approach, Own, approach
 from edge_app.core.alerts.tracker import Target
-from edge_app.core.samples import LIDAR_REACH_M
+from edge_app.core.samples import IMPOSSIBLE_MPS2, LIDAR_REACH_M
 from edge_app.core.settings import ThreatWeights
 from edge_app.core.units import SECOND_NS
 
-# No tyre gives this much; a beam that changes what it rests on does.
-IMPOSSIBLE_MPS2 = 12.0
 LAST_CHANCE_TTC_S = 0.8
 SETTLED_NS = SECOND_NS
 

@@ -10,6 +10,7 @@ from edge_app.core.samples import ImuBurst
 from edge_app.core.units import GRAVITY_MPS2
 from edge_app.core.vectors import Vector, angle_deg, length, scaled
 from edge_app.field.calibrate.findings import Finding
+from edge_app.sensors.mpu6050 import GRAVITY_SLACK_G
 
 # 25 times the chip's noise, to leave room for an idling engine.
 SHAKING_MPS2 = 0.5
@@ -17,8 +18,6 @@ SHAKING_MPS2 = 0.5
 PARTS = 5
 MOVING_MPS2 = 0.15
 MOVING_DPS = 1.0
-# The MPU6050's offsets, their drift and its scale error, added up.
-GRAVITY_SLACK_G = 0.17
 LARGEST_GYRO_OFFSET_DPS = 40.0
 # A floor that slopes by 12% (7 degrees), and the chip's drift with temperature.
 MOVED_DEG = 10.0

@@ -11,12 +11,12 @@ from edge_app.core.vectors import Vector, angle_deg, length
 from edge_app.field.doctor.finding import Finding, failed, passed, warned
 from edge_app.field.doctor.watch import Heard
 from edge_app.sensors.device import describe
+from edge_app.sensors.mpu6050 import GRAVITY_SLACK_G
 from edge_app.sensors.mpu6050_reader import RESET_ITSELF, Mpu6050, open_bus
 
 ADDRESSES = (0x68, 0x69)
 TRIES = 3
 WIRES = "check its 3.3 V, ground, SDA (pin 3) and SCL (pin 5)"
-GRAVITY_SLACK_G = 0.15  # The data sheet's offsets and scale error together.
 SHAKING_G = 0.15
 TURNED_DEG = 15.0  # More than a garage's floor slopes.
 
