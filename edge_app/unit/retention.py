@@ -9,6 +9,7 @@ import msgspec
 from edge_app.core.units import DAY_S
 from edge_app.unit.durable import replace_file
 from edge_app.unit.trip_store import (
+    RECEIPT_SUFFIX,
     has_receipt,
     receipt_path,
     record_removals,
@@ -47,7 +48,7 @@ def delete_expired(log_dir: Path, keep_days: float, elapsed_s: float, utc_s: flo
             ages[trip.name] = age
     if ages != before:
         replace_file(path, msgspec.json.encode(ages))
-    for receipt in trips_dir(log_dir).glob("*.receipt"):
+    for receipt in trips_dir(log_dir).glob(f"*{RECEIPT_SUFFIX}"):
         if not receipt.with_suffix(".mcap").exists():
             receipt.unlink(missing_ok=True)
 

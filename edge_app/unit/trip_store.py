@@ -7,6 +7,7 @@ import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from glob import glob
 from pathlib import Path
 from typing import Any, Literal
 
@@ -18,6 +19,7 @@ from edge_app.unit.durable import replace_file, sync_path
 from edge_app.unit.trip_digest import TripDigest
 
 LEDGER_NAME = "trips.json"
+RECEIPT_SUFFIX = ".receipt"
 RECENT_TRIPS_KEPT = 50
 TRIP_NAME = re.compile(rf"({UNIT_ID_PATTERN})-([0-9]{{6,12}})-([0-9a-f]{{8}})\.mcap")
 MCAP0_MAGIC = b"\x89MCAP0\r\n"  # Importing it from mcap would cost the uploader 2 MB.
@@ -59,6 +61,13 @@ def numbered_trips(log_dir: Path) -> list[tuple[int, Path]]:
     return sorted((parts[1], path) for parts, path in named if parts)
 
 
+def names_without_receipt(log_dir: Path) -> set[str]:
+    """From the folder's listing alone, as a card holds thousands and this is asked often."""
+    names = set(glob("*", root_dir=trips_dir(log_dir)))  # noqa: PTH207  Paths are slow to make.
+    trips = (name for name in names if name.endswith(".mcap"))
+    return {name for name in trips if name.removesuffix(".mcap") + RECEIPT_SUFFIX not in names}
+
+
 def is_sealed(trip: Path) -> bool:
     try:
         with trip.open("rb") as file:
@@ -76,7 +85,7 @@ def sealed_trips(log_dir: Path) -> list[Path]:
 
 def receipt_path(trip: Path) -> Path:
     """The uploader writes this once the fleet has the trip. The trip may then be deleted."""
-    return trip.with_suffix(".receipt")
+    return trip.with_suffix(RECEIPT_SUFFIX)
 
 
 def has_receipt(trip: Path) -> bool:

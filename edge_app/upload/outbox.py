@@ -1,18 +1,19 @@
 """The trips that wait for a receipt, and the account of one try at sending them."""
 
+from collections.abc import Iterable, Set
 from pathlib import Path
 
 import msgspec
 
 from edge_app.unit.durable import replace_file
 from edge_app.unit.trip_store import (
-    has_receipt,
     is_sealed,
     load_ledger,
+    names_without_receipt,
     numbered_trips,
     parse_trip_name,
     receipt_path,
-    sealed_trips,
+    trips_dir,
 )
 from edge_app.upload.link import Refused
 from edge_app.upload.protocol import MAX_MESSAGE_BYTES, Signed, manifest_of, says, sign
@@ -30,14 +31,21 @@ class Report(msgspec.Struct):
 
 
 def sendable_trips(log_dir: Path) -> list[Path]:
-    """A trip that the driver made private is never sent, whatever a power cut left of it."""
-    trips = sealed_trips(log_dir)
-    private = set(load_ledger(log_dir).private)
-    return [t for t in trips if (parts := parse_trip_name(t.name)) and parts[1] not in private]
+    return _sendable(log_dir, (trip.name for _, trip in numbered_trips(log_dir)))
 
 
-def unsent_trips(log_dir: Path) -> list[Path]:
-    return [trip for trip in sendable_trips(log_dir) if not has_receipt(trip)]
+def unsent_trips(log_dir: Path, but: Set[str] = frozenset()) -> list[Path]:
+    """Those named in `but` are not even opened."""
+    return _sendable(log_dir, names_without_receipt(log_dir) - but)
+
+
+def _sendable(log_dir: Path, names: Iterable[str]) -> list[Path]:
+    """Oldest first. A trip that the driver made private is never sent, whatever a cut left."""
+    folder = trips_dir(log_dir)
+    numbered = sorted((parts[1], name) for name in names if (parts := parse_trip_name(name)))
+    sealed = [(number, folder / name) for number, name in numbered if is_sealed(folder / name)]
+    private = set(load_ledger(log_dir).private if sealed else ())
+    return [trip for number, trip in sealed if number not in private]
 
 
 def count_unsealed(log_dir: Path) -> int:

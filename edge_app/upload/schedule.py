@@ -45,7 +45,7 @@ def watch(
 ) -> None:
     backoff = Backoff(first_s=5.0)
     while not stop.is_set():
-        known = set(unsent_trips(log_dir))
+        known = {trip.name for trip in unsent_trips(log_dir)}
         sender = new_sender()
         report = sender.run()
         show(report)
@@ -55,7 +55,7 @@ def watch(
         wait_s = backoff.delay_s() if report.problem or report.failed else HEARTBEAT_EVERY_S
         due_s = time.monotonic() + wait_s
         while time.monotonic() < due_s and not stop.wait(LOOK_EVERY_S):
-            if set(unsent_trips(log_dir)) - known:
+            if unsent_trips(log_dir, but=known):
                 # The car has just parked, perhaps on its home network: try at once, and often.
                 backoff.reset()
                 break
