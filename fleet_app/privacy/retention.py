@@ -12,7 +12,6 @@ from fleet_app.privacy.deletion import delete_trips, deleting, scrub
 from fleet_app.privacy.holdings import AMONG, Holdings
 from fleet_app.receiver.gone import EXPIRED
 from fleet_app.receiver.registry import UTC_FORMAT, Registry
-from fleet_app.warehouse.catalogue import Source
 from fleet_app.warehouse.warehouse import Warehouse
 
 EXPIRE_EVERY_S = 3600.0
@@ -46,8 +45,7 @@ def set_retention(registry: Registry, days: int | None, now: datetime) -> None:
 def overdue(warehouse: Warehouse, days: int, now: datetime) -> Holdings:
     """The trips that began, or arrived, more than `days` before `now`."""
     registry, cutoff = warehouse.registry, now - timedelta(days)
-    sql = "SELECT trip, start_utc FROM trips WHERE start_utc >= ? AND start_utc < ?"
-    starts = {r["trip"]: r["start_utc"] for r in warehouse.query(sql, (EARLIEST_TRUE_DATE, cutoff))}
+    starts = _starts(warehouse, cutoff)
     sql = f"{ARRIVALS} WHERE arrived_utc < ? OR trip {AMONG}"
     # What arrived while this machine's clock was unset counts from when the period was set.
     set_utc, due = registry.setting("retention_set_utc") or _stamp(now), []
@@ -55,33 +53,39 @@ def overdue(warehouse: Warehouse, days: int, now: datetime) -> Holdings:
         arrived, start = datetime.fromisoformat(source["arrived_utc"]), starts.get(source["trip"])
         if arrived < EARLIEST_TRUE_DATE:
             arrived = datetime.fromisoformat(set_utc)
-        if arrived < cutoff or _is_believed(start, source, arrived):
+        if arrived < cutoff or _is_believed(start, source["placement"], arrived):
             due.append(source)
     hashes = json.dumps([source["sha256"] for source in due if source["sha256"]])
-    twins = registry.query(f"SELECT * FROM sources WHERE sha256 {AMONG}", hashes)
+    sql = f"SELECT * FROM sources WHERE sha256 {AMONG} AND NOT trip {AMONG}"
+    twins = registry.query(sql, hashes, json.dumps([source["trip"] for source in due]))
     strays = registry.query(
         "SELECT name FROM copies WHERE name NOT IN (SELECT name FROM trips) "
         "GROUP BY name HAVING max(noted_utc) < ?",
         _stamp(cutoff),
     )
-    once_each = {source["trip"]: source for source in due + twins}
-    return Holdings([*once_each.values()], strays=[row["name"] for row in strays])
+    return Holdings(due + twins, strays=[row["name"] for row in strays])
 
 
 def aged_by_arrival(warehouse: Warehouse) -> int:
     """How many trips have no date to believe. They may be far older than they count as."""
-    sql = "SELECT trip, start_utc FROM trips WHERE start_utc >= ?"
-    starts = {r["trip"]: r["start_utc"] for r in warehouse.query(sql, (EARLIEST_TRUE_DATE,))}
-    return sum(
-        not _is_believed(starts.get(row["trip"]), row, datetime.fromisoformat(row["arrived_utc"]))
-        for row in warehouse.registry.query(
-            f"SELECT trip, placement, arrived_utc FROM ({ARRIVALS})"
+    starts, sql = _starts(warehouse), f"SELECT trip, placement, arrived_utc FROM ({ARRIVALS})"
+    with warehouse.registry.transaction() as db:  # Row by row, as it is every trip in the store.
+        return sum(
+            not _is_believed(starts.get(trip), placement, datetime.fromisoformat(arrived_utc))
+            for trip, placement, arrived_utc in db.execute(sql)
         )
-    )
 
 
-def _is_believed(start: datetime | None, source: Source, arrived: datetime) -> bool:
-    is_import = source["placement"] is None
+def _starts(warehouse: Warehouse, before: datetime | None = None) -> dict[str, datetime]:
+    """Fetched as numbers, as Arrow is slow to make a datetime that has a zone."""
+    sql = "SELECT trip, epoch(start_utc) AS start_s FROM trips WHERE start_utc >= $1"
+    sql += " AND coalesce(start_utc < $2, true)"
+    trips, starts_s = warehouse.arrow(sql, (EARLIEST_TRUE_DATE, before)).to_pydict().values()
+    return {trip: datetime.fromtimestamp(s, UTC) for trip, s in zip(trips, starts_s, strict=True)}
+
+
+def _is_believed(start: datetime | None, placement: int | None, arrived: datetime) -> bool:
+    is_import = placement is None
     return start is not None and (is_import or arrived - start < LONGEST_ON_A_CARD)
 
 
