@@ -17,6 +17,11 @@ def say(line: str) -> None:
 def track(items: Sequence[Item], doing: str) -> Iterable[Item]:
     if items:
         say(f"{doing}: {len(items)}")
+    return bar(items, doing)
+
+
+def bar(items: Sequence[Item], doing: str) -> Iterable[Item]:
+    """Leaves nothing behind, and nothing in a log."""
     console = Console(stderr=True)
     if not console.is_interactive:
         return items

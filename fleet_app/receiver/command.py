@@ -65,11 +65,12 @@ def import_(stick: Path, root: Path, as_json: bool) -> None:
     _need_fleet_extra()
     import msgspec
 
+    from fleet_app.progress import bar
     from fleet_app.receiver.registry import Registry
     from fleet_app.receiver.stick_import import import_stick
     from fleet_app.receiver.store import Store
 
-    result = import_stick(Store(root, Registry(root)), stick)
+    result = import_stick(Store(root, Registry(root)), stick, lambda files: bar(files, "Taking"))
     problems = [f"{name} was not taken: {why}" for name, why in result.failed.items()]
     summary = f"Trips: {len(result.received)} received, {len(result.already_held)} already held."
     ended = [f"{unit} is de-installed, and its tokens revoked." for unit in result.deinstalled]

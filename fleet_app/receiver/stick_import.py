@@ -1,6 +1,7 @@
 """Takes trips and messages off a USB stick, and leaves receipts and schedules for the units."""
 
 import re
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -35,23 +36,28 @@ class Imported(msgspec.Struct):
     failed: dict[str, str] = {}
 
 
-def import_stick(store: Store, stick: Path) -> Imported:
+def import_stick(
+    store: Store, stick: Path, track: Callable[[Sequence[Path]], Iterable[Path]] = iter
+) -> Imported:
     if not (stick / STICK_FOLDER).is_dir():
         raise SafeGapError(
             f"{stick} has no {STICK_FOLDER} folder; fill it with `safegap upload --usb`"
         )
     result = Imported()
+    files: list[Path] = []
     for folder in sorted((stick / STICK_FOLDER).iterdir()):
         if folder.is_symlink() or not re.fullmatch(UNIT_ID_PATTERN, folder.name):
             continue
         messages = [*folder.glob(HEALTH_NAME), *folder.glob(FAREWELL_NAME)]
-        for file in [*sorted(folder.glob(TRIPS)), *messages]:
-            try:
-                _import_file(store, folder.name, file, result)
-            except SafeGapError as error:
-                result.failed[f"{folder.name}/{file.name}"] = str(error)
-            except OSError as error:
-                result.failed[f"{folder.name}/{file.name}"] = file_problem(error)
+        files += [*sorted(folder.glob(TRIPS)), *messages]
+    for file in track(files):
+        unit = file.parent.name
+        try:
+            _import_file(store, unit, file, result)
+        except SafeGapError as error:
+            result.failed[f"{unit}/{file.name}"] = str(error)
+        except OSError as error:
+            result.failed[f"{unit}/{file.name}"] = file_problem(error)
     try:
         leave_schedules(store.registry, stick)
     except OSError as error:
