@@ -11,10 +11,12 @@ from edge_app.config import Config
 from edge_app.core.engine import run_drive
 from edge_app.core.outputs import Row
 from edge_app.drives.files import read_drive
+from edge_app.drives.mapping_option import ColumnMapping
 from edge_app.drives.search import describe, plan_replay
 from edge_app.errors import SafeGapError
 from fleet_app.progress import say, track
 from fleet_app.studies.inputs import as_text
+from fleet_app.studies.published import published_in
 from fleet_app.training.credits import CREDITS, EVALUATION_ONLY
 from fleet_app.training.splits import find_origins
 
@@ -25,6 +27,7 @@ class LabelledDrive:
     dataset: str
     group: str
     rows: list[Row]
+    published_in: str | None = None
 
     @property
     def evaluation_only(self) -> bool:
@@ -47,8 +50,10 @@ class Dataset(Struct, frozen=True):
     aggressive_rows: int
 
 
-def read_drives(paths: Sequence[Path], out: Path, config: Config) -> Corpus:
-    plan = plan_replay(paths, out)
+def read_drives(
+    paths: Sequence[Path], out: Path, config: Config, mapping: ColumnMapping | None = None
+) -> Corpus:
+    plan = plan_replay(paths, out, mapping)
     failures = list(plan.failures)
     files = [job.path for job in plan.jobs]
     # Sorted, so that no result depends on the order in which the files are named.
@@ -56,7 +61,7 @@ def read_drives(paths: Sequence[Path], out: Path, config: Config) -> Corpus:
     drives = []
     for origin, name, path in track(listed, "Reading drives"):
         try:
-            drive = read_drive(path, config)
+            drive = read_drive(path, config, mapping)
             outputs = run_drive(drive.start, drive.samples, config, None)
             rows = [output for output in outputs if isinstance(output, Row)]
         except SafeGapError as error:
@@ -64,7 +69,8 @@ def read_drives(paths: Sequence[Path], out: Path, config: Config) -> Corpus:
         except OSError as error:
             failures.append((path, describe(error, path)))
         else:
-            drives.append(LabelledDrive(as_text(name), origin.dataset, as_text(origin.group), rows))
+            group, public = as_text(origin.group), published_in(path, drive)
+            drives.append(LabelledDrive(as_text(name), origin.dataset, group, rows, public))
     if not drives:
         cause = failures[0][1] if failures else "name drive CSVs, trip logs or folders of them"
         raise SafeGapError(f"no drive to study: {cause}")
@@ -81,7 +87,7 @@ def describe_datasets(drives: Sequence[LabelledDrive]) -> list[Dataset]:
     return [
         Dataset(
             name=name,
-            credit=CREDITS.get(name.lower()),
+            credit=_credit(members),
             evaluation_only=members[0].evaluation_only,
             files=[drive.name for drive in members],
             groups=len({drive.group for drive in members}),
@@ -90,3 +96,8 @@ def describe_datasets(drives: Sequence[LabelledDrive]) -> list[Dataset]:
         )
         for name, members in sorted(by_name.items())
     ]
+
+
+def _credit(drives: Sequence[LabelledDrive]) -> str | None:
+    names = {drive.published_in or drive.dataset.lower() for drive in drives}
+    return " ".join(CREDITS[name] for name in sorted(names & CREDITS.keys())) or None

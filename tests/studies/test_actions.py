@@ -1,20 +1,15 @@
 import csv
 import json
-import os
-import subprocess
-import sys
-import time
 from collections import Counter
-from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
 
 import msgspec
 import numpy as np
-import psutil
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from measuring import measure
 from scipy.signal import lfilter
 
 from edge_app.core.geometry import METRES_PER_DEGREE, offset_m
@@ -143,7 +138,7 @@ def test_the_report_has_four_plots_and_keeps_ids_as_text(out):
 
 
 def test_a_saved_model_judges_as_the_study_did(out, planted, results, tmp_path):
-    classify(load_model(out), read_corpus([planted], None), tmp_path, as_json=False)
+    classify(load_model(out), read_corpus([planted]), tmp_path, as_json=False)
     with (tmp_path / "classified.csv").open(encoding="utf-8-sig") as file:
         rows = list(csv.DictReader(file))
     assert rows[0]["trajectory"].startswith(f"'{OUTLIER}")
@@ -296,7 +291,7 @@ def test_a_bad_table_is_refused_with_its_cause(tmp_path, old, new, cause):
     path = write_messages(tmp_path / "m.csv", message_lines(1, steady(40)))
     path.write_text(path.read_text().replace(old, new))
     with pytest.raises(SafeGapError, match=cause):
-        read_corpus([path], None)
+        read_corpus([path])
 
 
 @settings(max_examples=40)
@@ -334,7 +329,7 @@ def test_tracks_survive_repeats_reused_ids_jumps_and_any_order(tmp_path):
     np.random.default_rng(0).shuffle(lines)
     write_messages(tmp_path / "a.csv", lines[:400])
     write_messages(tmp_path / "b.csv", lines[400:])
-    corpus = read_corpus([tmp_path], None)
+    corpus = read_corpus([tmp_path])
     found = sorted((len(each.time_s), each.motion[0, 0]) for each in corpus.trajectories)
     assert found == [(70, 15), (80, 10), (80, 20), (240, 10)]
     assert {each.group for each in corpus.trajectories} == {"1"}
@@ -345,7 +340,7 @@ def test_where_a_vehicle_starts_from_rest_is_hidden(tmp_path):
     motion = steady(60)
     motion[:4, 0] = 0
     path = write_messages(tmp_path / "m.csv", message_lines(1, motion))
-    [found] = read_corpus([path], None).trajectories
+    [found] = read_corpus([path]).trajectories
     shown = found.places[~np.isnan(found.places[:, 0])]
     assert 300 <= offset_m((27.95, -82.45), shown[0])[1] < 310
 
@@ -362,11 +357,11 @@ def write_drive(path, turn_dps, has_position=True, fix_s=1):
 
 def test_a_drives_turning_comes_from_its_positions_and_its_ends_stay_hidden(tmp_path):
     write_drive(tmp_path / "right.csv", 1)
-    [found] = read_corpus([tmp_path], None).trajectories
+    [found] = read_corpus([tmp_path]).trajectories
     assert np.nanmean(found.motion[:, 2:], axis=0) == pytest.approx([0.21, 1], abs=0.02)
     assert np.isnan(found.places[:20]).all()
     write_drive(tmp_path / "right.csv", 1, fix_s=5)
-    [held] = read_corpus([tmp_path], None).trajectories
+    [held] = read_corpus([tmp_path]).trajectories
     assert np.isnan(held.motion[:, 2:]).all()
 
 
@@ -374,7 +369,7 @@ def test_drives_leave_out_the_half_second_step_and_unknown_actions(tmp_path):
     for number in range(4):
         write_drive(tmp_path / f"{number}.csv", 0, has_position=False)
     plan = msgspec.structs.replace(FULL, max_epochs=2)
-    results, _ = run_experiment(read_corpus([tmp_path], None), plan, 0)
+    results, _ = run_experiment(read_corpus([tmp_path]), plan, 0)
     assert "a row a second" in results.trials[0].not_run
     assert list(results.trials[2].models["attention"].by_action) == [ACTIONS[0]]
     write_report(results, tmp_path)
@@ -384,7 +379,7 @@ def test_drives_leave_out_the_half_second_step_and_unknown_actions(tmp_path):
 
 
 def test_the_tampa_sample_gives_trajectories_whose_speeds_match_their_positions(shared_data):
-    trajectories = read_corpus([shared_data / "tampa-bsm"], None).trajectories
+    trajectories = read_corpus([shared_data / "tampa-bsm"]).trajectories
     shown = [each for each in trajectories if not np.isnan(each.places).any()]
     assert len(trajectories) >= 8
     assert shown
@@ -416,18 +411,8 @@ def test_the_papers_4500_trajectories(tmp_path):
         write_messages(tmp_path / f"{month}.csv", simulated_month(rng, month, 750))
         for month in range(4, 10)
     ]
-    command = [sys.executable, "-m", "edge_app", "study", "actions", *files, "--out", tmp_path]
-    began, peak_bytes = os.times(), 0
-    with subprocess.Popen(command) as run:
-        while run.poll() is None:
-            with suppress(psutil.Error):
-                family = [parent := psutil.Process(run.pid), *parent.children(recursive=True)]
-                peak_bytes = max(peak_bytes, sum(each.memory_info().rss for each in family))
-            time.sleep(0.2)
-    *_, user_s, system_s, wall_s = np.subtract(os.times(), began)
-    print(f"wall {wall_s:.0f} s, CPU {user_s + system_s:.0f} s, peak {peak_bytes / 1e9:.2f} GB")
-    assert run.returncode == 0
+    print(run := measure("study", "actions", *files, "--out", tmp_path))
     results = json.loads((tmp_path / "results.json").read_text())
     assert len(results["trajectories"]) == 4500
     assert [len(trial["fits"]) >= 27 for trial in results["trials"]] == [True] * 3
-    assert peak_bytes < 8e9
+    assert run.peak_bytes < 8e9

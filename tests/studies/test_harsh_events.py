@@ -1,13 +1,10 @@
 import csv
 import json
-import subprocess
-import sys
-import time
 from dataclasses import replace
 
+import measuring
 import msgspec
 import numpy as np
-import psutil
 import pytest
 from browser import PHONE, chromium, show, watched_page
 from sklearn.cluster import KMeans
@@ -89,7 +86,7 @@ def test_a_second_run_gives_the_same_results_and_the_saved_model_its_answers(run
         values[0] = ""
     table = write_table(tmp_path / "new.csv", new | {"trip": ["=1+1"] * 200})
     opened = saved.load(folder / "out")
-    trips = read_trips([table], None, opened.predictors)
+    trips = read_trips([table], predictors=opened.predictors)
 
     saved.classify(opened, trips, tmp_path)
 
@@ -273,27 +270,13 @@ def test_the_papers_size(tmp_path):
     columns = simulated_trips(PUBLISHED["trips"])
     assert columns.keys() == COLUMNS.keys()
     table, out = write_table(tmp_path / "simulated.csv", columns), tmp_path / "out"
-    command = [sys.executable, "-m", "edge_app", "study", "harsh-events", table, "--out", out]
-    started_s, peak_bytes, cpu_s = time.monotonic(), 0, {}
-    with (log := tmp_path / "log").open("w") as file:
-        study = psutil.Popen(command, stderr=file, stdout=subprocess.DEVNULL)
-        while study.poll() is None:
-            try:
-                family = [study, *study.children(recursive=True)]
-                peak_bytes = max(peak_bytes, sum(each.memory_info().rss for each in family))
-                cpu_s |= {each.pid: sum(each.cpu_times()[:2]) for each in family}
-            except psutil.NoSuchProcess:
-                continue
-            time.sleep(0.2)
 
-    assert study.returncode == 0, log.read_text()
+    run = measuring.measure("study", "harsh-events", table, "--out", out)
+
     model_bytes = sum(path.stat().st_size for path in (out / "model").iterdir())
-    print(
-        f"wall {time.monotonic() - started_s:.0f} s, CPU {sum(cpu_s.values()):.0f} s, "
-        f"peak {peak_bytes / 1e9:.2f} GB, model {model_bytes / 1e6:.1f} MB"
-    )
-    assert "Fitted 10 of 10" in log.read_text()
-    assert peak_bytes < 8e9
+    print(f"{run}, model {model_bytes / 1e6:.1f} MB")
+    assert "Fitted 10 of 10" in run.stderr
+    assert run.peak_bytes < 8e9
     assert model_bytes < 20e6
     for target in json.loads((out / "results.json").read_text())["targets"].values():
         assert all(fit["test"]["auc"] > 0.6 for fit in target["trials"][0]["models"].values())

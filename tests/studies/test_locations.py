@@ -2,9 +2,7 @@
 
 import csv
 import json
-import resource
 import shutil
-import time
 from collections import Counter
 from datetime import UTC, datetime, timedelta
 
@@ -16,6 +14,7 @@ from browser import chromium, show, watched_page
 from click.testing import CliRunner
 from dashboard.site import serving
 from hotspots.test_map import relabelled
+from measuring import measure
 from report.logs import tables_of
 from sklearn.decomposition import PCA
 from sklearn.metrics import adjusted_rand_score
@@ -132,6 +131,13 @@ def test_a_saved_model_classifies_new_vehicles(chennai, tmp_path):
     results = study(save(tmp_path / "new.csv", rows), "--model", chennai[1], "--out", tmp_path)
     assert [row["dec_style"] for row in classified(tmp_path)] == list(truth[:20])
     assert results["omitted"] == {"a class that the model has not seen": 1}
+
+
+def test_classifying_does_not_replace_the_fitted_studys_results(chennai):
+    out, before = chennai[1], (chennai[1] / "results.json").read_bytes()
+    with pytest.raises(SafeGapError, match="holds a fitted study"):
+        study(out.parent / "b.xlsx", "--model", out, "--out", out)
+    assert (out / "results.json").read_bytes() == before
 
 
 def test_a_damaged_model_is_refused(chennai, tmp_path):
@@ -342,7 +348,8 @@ def test_retention_empties_the_layer(fleet, tmp_path):
 
 
 @pytest.mark.soak
-def test_the_papers_size(tmp_path, safegap):
+@pytest.mark.timeout(1800)
+def test_the_papers_size(tmp_path):
     mix = np.array([50.6, 29.1, 3.9, 1, 1, 14.5])
     types = np.random.default_rng(0).choice(np.arange(1, 7), 16_512, p=mix / mix.sum())
     truth = []
@@ -350,18 +357,10 @@ def test_the_papers_size(tmp_path, safegap):
         rows, styles = chennai_rows(types[half::2], half, points=84, spread=0.2)
         save(tmp_path / f"{half}.csv", rows)
         truth += list(styles[np.isin(types[half::2], (1, 2, 6))])
-    before, started_s = resource.getrusage(resource.RUSAGE_CHILDREN), time.monotonic()
     out = tmp_path / "out"
-    done = safegap(
-        "study", "locations", *sorted(tmp_path.glob("*.csv")), "--out", out, timeout=1800
-    )
-    wall_s, used = time.monotonic() - started_s, resource.getrusage(resource.RUSAGE_CHILDREN)
-    assert done.returncode == 0, done.stderr
-    cpu_s = used.ru_utime + used.ru_stime - before.ru_utime - before.ru_stime
+    run = measure("study", "locations", *sorted(tmp_path.glob("*.csv")), "--out", out)
     right = np.mean(np.equal([row["dec_style"] for row in classified(out)], truth))
-    print(
-        f"{wall_s:.0f} s wall, {cpu_s:.0f} s CPU, {used.ru_maxrss / 1e6:.1f} GB, {right:.1%} right"
-    )
-    assert "Clustering 7 of 7" in done.stderr
-    assert used.ru_maxrss < 8e6
+    print(f"{run}, {right:.1%} right")
+    assert "Clustering 7 of 7" in run.stderr
+    assert run.peak_bytes < 8e9
     assert right > 0.9

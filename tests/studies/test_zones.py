@@ -1,19 +1,15 @@
 import csv
 import json
-import os
-import sys
-import time
-from contextlib import suppress
 from dataclasses import replace
 
 import msgspec
 import numpy as np
-import psutil
 import pytest
 from browser import PHONE, chromium, show, watched_page
 from click.testing import CliRunner
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from measuring import measure
 
 from edge_app.errors import SafeGapError
 from fleet_app.simulation.fill import fill_fleet
@@ -69,7 +65,7 @@ def run(*args):
 @pytest.fixture
 def read(tmp_path):
     def rows(columns, trip_means=False):
-        return read_intervals([write(tmp_path / "table.csv", columns)], None, trip_means).rows
+        return read_intervals([write(tmp_path / "table.csv", columns)], trip_means=trip_means).rows
 
     return rows
 
@@ -254,7 +250,7 @@ def test_a_table_reads_back_as_written(tmp_path_factory, cells, delimiter, case)
     columns = {case("zone"): labels, case(GPS_SPEED): speeds}
     path = write(tmp_path_factory.mktemp("table") / "t.csv", columns, delimiter=delimiter)
 
-    rows = read_intervals([path], None, False).rows
+    rows = read_intervals([path]).rows
 
     assert list(zip(rows.values[GPS_SPEED], rows.zone, strict=True)) == cells
 
@@ -317,7 +313,7 @@ def test_a_drive_gives_its_whole_distance_and_the_cars_speed(tmp_path):
         columns = {"time_s": range(101), "speed_kmh": [speed] * 101, "gap_m": gaps}
         write(tmp_path / dataset / f"{dataset}.csv", columns)
 
-    rows = read_intervals([tmp_path], None, False).rows
+    rows = read_intervals([tmp_path]).rows
     mine = rows.trip == "mine"
 
     assert rows.values[DISTANCE][mine] == pytest.approx([2.0] * 4, rel=0.02)
@@ -341,7 +337,7 @@ def test_no_driver_is_in_two_parts_and_an_evaluation_set_is_in_none(read):
 def test_a_store_gives_its_drivers_phases_and_trip_distances(tmp_path):
     fill_fleet(tmp_path / "store", 1, 2, 0.3, 0)
 
-    intervals = read_intervals([tmp_path / "store"], None, False)
+    intervals = read_intervals([tmp_path / "store"])
 
     rows = intervals.rows
     assert intervals.sources[0].name == "simulated fleet"
@@ -358,19 +354,10 @@ def test_the_papers_size(tmp_path):
     idle = {name: rng.poisson(0.3, count) for name in TABLE_A1}
     table = idle | simulate(count, drivers=54, trip_length=29, phases=tuple("1234"), noise=10)
     command = ["study", "zones", write(tmp_path / "belgium.csv", table), "--out", tmp_path]
-    began, before, peak = time.monotonic(), os.times(), 0
 
-    with psutil.Popen([sys.executable, "-m", "edge_app", *command]) as study:
-        while study.poll() is None:
-            with suppress(psutil.Error):
-                family = [study, *study.children(recursive=True)]
-                peak = max(peak, sum(each.memory_info().rss for each in family))
-            time.sleep(0.2)
+    print(run := measure(*command))
 
-    cpu_s = sum(os.times()[2:4]) - sum(before[2:4])
-    print(f"wall {time.monotonic() - began:.0f} s, CPU {cpu_s:.0f} s, peak {peak / 1e9:.2f} GB")
-    assert study.returncode == 0
     results = json.loads((tmp_path / "results.json").read_text())
     assert results["intervals"] == count
     assert results["splits"]["by_driver"]["models"]["DNN-RF"]["test"]["macro"]["recall"] > 0.55
-    assert peak < 8e9
+    assert run.peak_bytes < 8e9

@@ -1,15 +1,10 @@
 """The figures of docs/store.md. Run with -s to see them."""
 
 import json
-import resource
-import subprocess
-import sys
-import time
-from contextlib import suppress
 from itertools import cycle
 
-import psutil
 import pytest
+from measuring import measure
 from warehouse.stores import upload
 
 from edge_app.bench.live import probed_unit
@@ -22,28 +17,10 @@ pytestmark = pytest.mark.soak
 
 
 def measured(root, *words):
-    """Memory is the sum of all its processes' PSS, which counts shared libraries once."""
-    command = [sys.executable, "-m", "edge_app", "fleet", *words, "--store", root, "--json"]
-    used_before, began_s, peak_bytes = cpu_s(), time.monotonic(), 0
-    with (root.parent / "report.json").open("w+") as output:
-        process = psutil.Popen(command, stdout=output, stdin=subprocess.DEVNULL)
-        while process.poll() is None:
-            with suppress(psutil.Error):
-                family = process, *process.children(recursive=True)
-                peak_bytes = max(peak_bytes, sum(p.memory_full_info().pss for p in family))
-            time.sleep(0.25)
-        output.seek(0)
-        report = json.load(output)
-    print(
-        f"\n{words[0]} of {report['trips']:,} trips: {time.monotonic() - began_s:.0f} s wall, "
-        f"{cpu_s() - used_before:.1f} s CPU, {peak_bytes / 1e6:.0f} MB"
-    )
-    return report, peak_bytes
-
-
-def cpu_s():
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
+    run = measure("fleet", *words, "--store", root, "--json")
+    report = json.loads(run.stdout)
+    print(f"\n{words[0]} of {report['trips']:,} trips: {run}")
+    return report, run.peak_bytes
 
 
 def megabytes(folder):

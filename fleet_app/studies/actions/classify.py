@@ -7,14 +7,12 @@ import msgspec
 import pyarrow as pa
 
 from edge_app.errors import SafeGapError
-from fleet_app.privacy.spreadsheet import write_csv
 from fleet_app.studies.actions.corpus import Corpus
 from fleet_app.studies.actions.model import Model, mean_motion
 from fleet_app.studies.actions.results import JUDGE, JUDGE_STEP_S, POOLED, Verdict
 from fleet_app.studies.actions.verdicts import Placed, judge, most_deviant_first
-from fleet_app.studies.results import FORMAT_VERSION
-
-CLASSIFIED_FILE = "classified.csv"
+from fleet_app.studies.classified import CLASSIFIED_FILE, write_classified
+from fleet_app.studies.results import FORMAT_VERSION, json_text
 
 
 def judge_all(model: Model, corpus: Corpus) -> list[Verdict]:
@@ -40,17 +38,16 @@ def judge_all(model: Model, corpus: Corpus) -> list[Verdict]:
 
 def classify(model: Model, corpus: Corpus, out: Path, as_json: bool) -> str:
     """Writes classified.csv, and returns what to print."""
-    out.mkdir(parents=True, exist_ok=True)
     rows = msgspec.json.decode(msgspec.json.encode(judge_all(model, corpus)))  # NaN becomes null.
     for row in rows:
         del row["part"]
         row |= {f"mean_{name}": value for name, value in row.pop("means").items()}
-    write_csv(pa.Table.from_pylist(rows), out / CLASSIFIED_FILE)
+    write_classified(pa.Table.from_pylist(rows), out)
     if as_json:
         whole = {
             "format_version": FORMAT_VERSION,
             "left_out": corpus.left_out,
             "trajectories": rows,
         }
-        return msgspec.json.format(msgspec.json.encode(whole)).decode()
+        return json_text(whole)
     return f"Wrote {out / CLASSIFIED_FILE}: {len(rows):,} trajectories, the most deviant first"

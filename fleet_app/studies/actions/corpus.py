@@ -5,16 +5,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from edge_app.config import Config
 from edge_app.errors import SafeGapError
 from fleet_app.progress import say, track
 from fleet_app.studies.actions.messages import Messages, read_messages
 from fleet_app.studies.actions.reconstruction import reconstruct
 from fleet_app.studies.actions.trajectories import FEWEST_MESSAGES, SHORTEST_S, Trajectory
 from fleet_app.studies.actions.trips import from_trips
-from fleet_app.studies.inputs import Source, as_text, is_store, read_inputs
+from fleet_app.studies.inputs import as_text, is_store, read_inputs
 from fleet_app.studies.paper_table import SUFFIXES
+from fleet_app.studies.replay import AS_RECORDED, Replay
+from fleet_app.studies.results import Source
 from fleet_app.training.credits import CREDITS
+
+LAYOUT = "Basic Safety Messages (coreData_id, coreData_speed and Tampa's other columns)"
 
 
 @dataclass(frozen=True)
@@ -25,7 +28,7 @@ class Corpus:
     left_out: list[str]
 
 
-def read_corpus(paths: Sequence[Path], config: Config | None) -> Corpus:
+def read_corpus(paths: Sequence[Path], replay: Replay = AS_RECORDED) -> Corpus:
     """A folder with any table of messages in it is read for those alone."""
     dropped: Counter[str] = Counter()
     left_out: list[str] = []
@@ -43,10 +46,12 @@ def read_corpus(paths: Sequence[Path], config: Config | None) -> Corpus:
         trajectories += reconstruct(list(files.values()), dropped)
         sources += _sources(files)
     if others:
-        inputs = read_inputs(others, ["rows"], config)
+        inputs = read_inputs(others, ["rows"], replay, LAYOUT)
         trajectories += from_trips(inputs.tables, dropped)
         sources += inputs.sources
         left_out += inputs.left_out
+    else:
+        replay.refuse_without_drives()
     if not trajectories:
         counts = ", ".join(f"{count:,} {why}" for why, count in (+dropped).items())
         raise SafeGapError(

@@ -30,7 +30,6 @@ from fleet_app.studies.actions.verdicts import (
     path_of,
     rounded,
 )
-from fleet_app.studies.results import FORMAT_VERSION
 from fleet_app.studies.splitting import SHARES, Parts, split_by_group
 
 LISTED = 10
@@ -71,7 +70,6 @@ def run_experiment(corpus: Corpus, plan: Plan, seed: int) -> tuple[Results, Mode
     clustered = (verdict for verdict in verdicts if verdict.cluster)
     on_map = np.sort(np.random.default_rng(seed).permutation(len(placed))[:MOST_ON_MAP])
     results = Results(
-        format_version=FORMAT_VERSION,
         study=STUDY,
         seed=seed,
         plan=plan,

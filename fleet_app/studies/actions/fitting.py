@@ -1,14 +1,14 @@
 """Fits many networks: on every core, if there is enough work to repay starting them."""
 
-from collections.abc import Iterator, Sequence
-from concurrent.futures import as_completed
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from edge_app.worker_pool import cores, starting_workers, stoppable_pool
 from fleet_app.progress import say
 from fleet_app.studies.actions.results import Fit, Kind, Plan
+from fleet_app.studies.jobs import as_they_finish
 from fleet_app.studies.scaling import Floats
 
 STEPS_PER_WORKER = 60_000
@@ -39,24 +39,14 @@ class Fitted:
 def fit_all(jobs: Sequence[Job], plan: Plan, seed: int) -> list[Fitted]:
     say(f"Fitting {len(jobs)} networks")
     done: dict[int, Fitted] = {}
-    for index, fitted in _as_they_finish(jobs, plan, seed):
+    largest_first = sorted(range(len(jobs)), key=lambda index: -jobs[index].steps)
+    work = {index: partial(_fit, jobs[index], plan, seed) for index in largest_first}
+    workers = min(MOST_WORKERS, sum(job.steps for job in jobs) // STEPS_PER_WORKER)
+    for index, fitted in as_they_finish(work, workers):
         done[index], job = fitted, jobs[index]
         name = f"{job.kind} LSTM for {job.network} at {job.step_s:g} s"
         say(f"  {len(done)}/{len(jobs)} {name}: {fitted.fit.epochs} epochs")
     return [done[index] for index in range(len(jobs))]
-
-
-def _as_they_finish(jobs: Sequence[Job], plan: Plan, seed: int) -> Iterator[tuple[int, Fitted]]:
-    workers = min(cores(), MOST_WORKERS, sum(job.steps for job in jobs) // STEPS_PER_WORKER)
-    if workers < 2:
-        yield from enumerate(_fit(job, plan, seed) for job in jobs)
-        return
-    largest_first = sorted(range(len(jobs)), key=lambda index: -jobs[index].steps)
-    with stoppable_pool(workers) as pool:
-        with starting_workers():
-            futures = {pool.submit(_fit, jobs[index], plan, seed): index for index in largest_first}
-        for future in as_completed(futures):
-            yield futures[future], future.result()
 
 
 def _fit(job: Job, plan: Plan, seed: int) -> Fitted:

@@ -6,7 +6,7 @@ used for every cluster. The recurrence is TensorFlow's fused kernel, twice as qu
 
 from collections.abc import Iterator, Sequence
 from functools import cache
-from math import ceil, inf, prod
+from math import ceil, prod
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from fleet_app.keras_backend import keras, tf
 from fleet_app.studies.actions.results import Kind, Plan
 from fleet_app.studies.actions.trajectories import ACTIONS
 from fleet_app.studies.scaling import Floats
+from fleet_app.studies.stopping import EarlyStopping
 
 UNITS = 64
 COLUMNS = 1 + len(ACTIONS)
@@ -57,20 +58,17 @@ class Network:
         batches = [batch for _, batch in _batches(train, plan.batch)]
         checks = [batch for _, batch in _batches(validation, PREDICTION_BATCH)]
         patience = max(plan.patience_epochs, ceil(plan.patience_batches / len(batches)))
-        losses: list[float] = []
-        best, to_beat, last_gain = self._weights.numpy(), inf, 0
+        stopping = EarlyStopping(patience, least_gain_share=plan.least_gain)
+        best = self._weights.numpy()
         for epoch in range(plan.max_epochs):
             for index in rng.permutation(len(batches)):
                 self._learn(batches[index])
             total, count = np.sum([self._measure(batch) for batch in checks], axis=0)
-            if (loss := float(total / max(count, 1))) < min(losses, default=inf):
+            if stopping.record(epoch, float(total / max(count, 1))):
                 best = self._weights.numpy()
-            losses.append(loss)
-            if loss < to_beat:
-                to_beat, last_gain = loss * (1 - plan.least_gain), epoch
-            elif epoch - last_gain >= patience:
+            if stopping.is_out_of_patience:
                 break
-        return best, losses
+        return best, stopping.losses
 
     def predict(self, weights: Floats, trajectories: Sequence[Floats]) -> list[Floats]:
         """Row i of a result is for step i + 1, and owes nothing to the steps after i."""

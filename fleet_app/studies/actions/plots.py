@@ -13,15 +13,16 @@ from matplotlib.ticker import MaxNLocator
 from edge_app.core.geometry import offset_m
 from fleet_app.studies.actions.clusters import BINS
 from fleet_app.studies.actions.results import JUDGE_STEP_S, Cluster, Example, Results
+from fleet_app.studies.colours import BLUE, GREEN, ORANGE, VERMILION
 
 LABELS = {
     "accel_long_mps2": "Longitudinal, m/s²",
     "accel_lat_mps2": "Lateral, m/s²",
     "yaw_rate_dps": "Yaw rate, °/s",
 }
-CLUSTER_COLOURS = {"1": "#0072b2", "2": "#e69f00", "3": "#009e73"}
+CLUSTER_COLOURS = {"1": BLUE, "2": ORANGE, "3": GREEN}
 BIN_COLOURS = dict(zip(BINS, ("#c9ced2", "#9aa5ac", "#5f6b73"), strict=True))
-MOST, LEAST = "#d55e00", "#0072b2"
+MOST, LEAST = VERMILION, BLUE
 MOST_DOTS = 600
 MAP_REACH_M = 50_000
 

@@ -5,7 +5,7 @@ from typing import Literal, TypeAlias
 from msgspec import Struct
 
 from fleet_app.studies.cluster_scores import ClusterScores
-from fleet_app.studies.inputs import Source
+from fleet_app.studies.results import Header, Source
 
 Kind: TypeAlias = Literal["simple", "full", "attention"]
 KINDS: tuple[Kind, ...] = ("simple", "full", "attention")
@@ -113,13 +113,9 @@ class Example(Struct, frozen=True):
     recommended: dict[str, list[float]]
 
 
-class Results(Struct, frozen=True):
-    format_version: int
-    study: str
-    seed: int
+class Results(Header, frozen=True, kw_only=True):
     plan: Plan
     sources: list[Source]
-    left_out: list[str]
     dropped_points: dict[str, int]
     actions: list[str]
     clustered_on: list[str]

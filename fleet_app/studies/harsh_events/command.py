@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from fleet_app.studies.harsh_events.paper import BEST_MODEL, SETTINGS
-from fleet_app.studies.options import model_option, require_study_extras, study_options
+from fleet_app.studies.options import Request, begin, model_option, study_options
 
 
 @click.command()
@@ -32,12 +32,7 @@ from fleet_app.studies.options import model_option, require_study_extras, study_
 )
 @model_option
 def harsh_events(
-    paths: tuple[Path, ...],
-    out: Path,
-    config_path: Path | None,
-    seed: int,
-    quick: bool,
-    as_json: bool,
+    request: Request,
     grid_search: bool,
     predictors: tuple[str, ...],
     min_km: float,
@@ -55,8 +50,7 @@ def harsh_events(
         raise click.UsageError(
             "--model fits nothing; leave out --grid-search, --predictor, --min-km and --keep."
         )
-    require_study_extras()
-    from edge_app.config import load_config
+    begin(request)
     from fleet_app.studies.harsh_events import saved
     from fleet_app.studies.harsh_events.experiment import run_experiment
     from fleet_app.studies.harsh_events.predictors import named_predictors
@@ -64,19 +58,19 @@ def harsh_events(
     from fleet_app.studies.harsh_events.results import Plan
     from fleet_app.studies.harsh_events.trips import read_trips
     from fleet_app.studies.results import write_results
-    from fleet_app.studies.saved_model import check_out_folder
 
-    config = load_config(config_path) if config_path else None
     if model_dir:
         model = saved.load(model_dir)
-        out.mkdir(parents=True, exist_ok=True)
-        counts = saved.classify(model, read_trips(paths, config, model.predictors), out)
-        click.echo(json.dumps(counts) if as_json else saved.summary(counts, out))
+        counts = saved.classify(
+            model, read_trips(request.paths, request.replay, model.predictors), request.out
+        )
+        click.echo(json.dumps(counts) if request.as_json else saved.summary(counts, request.out))
         return
-    plan = Plan(quick, grid_search, named_predictors(predictors), min_km, keep or BEST_MODEL)
-    check_out_folder(out)
-    results, model = run_experiment(read_trips(paths, config), plan, seed)
-    saved.save(model, out)
-    text = write_results(results, out)
-    write_report(results, out)
-    click.echo(text if as_json else summary(results, out))
+    plan = Plan(
+        request.quick, grid_search, named_predictors(predictors), min_km, keep or BEST_MODEL
+    )
+    results, model = run_experiment(read_trips(request.paths, request.replay), plan, request.seed)
+    saved.save(model, request.out)
+    text = write_results(results, request.out)
+    write_report(results, request.out)
+    click.echo(text if request.as_json else summary(results, request.out))

@@ -1,7 +1,6 @@
 """The whole experiment: thresholds, then five classifiers for each label and split."""
 
-from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import as_completed
+from collections.abc import Callable
 from functools import partial
 from typing import TypeVar
 
@@ -9,7 +8,6 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from edge_app.errors import SafeGapError
-from edge_app.worker_pool import cores, starting_workers, stoppable_pool
 from fleet_app.progress import say
 from fleet_app.studies.harsh_events import paper
 from fleet_app.studies.harsh_events.clusters import cluster
@@ -26,7 +24,7 @@ from fleet_app.studies.harsh_events.results import (
 from fleet_app.studies.harsh_events.saved import Model, TargetModel
 from fleet_app.studies.harsh_events.trial import Task, fit_model, prepare
 from fleet_app.studies.harsh_events.trips import Trips, Values
-from fleet_app.studies.results import FORMAT_VERSION
+from fleet_app.studies.jobs import as_they_finish
 
 LEAST_TRIPS = 10
 TRIPS_WORTH_WORKERS = 5000
@@ -55,7 +53,6 @@ def run_experiment(given: Trips, plan: Plan, seed: int) -> tuple[Results, Model]
     notices += [line for name, target in targets.items() for line in about_target(name, target)]
     results = Results(
         study=paper.STUDY,
-        format_version=FORMAT_VERSION,
         seed=seed,
         thresholds_per_100km=thresholds,
         trips=int((~trips.evaluation_only).sum()),
@@ -97,7 +94,7 @@ def _classify(
 ) -> Model:
     """Adds the trials to `targets`."""
     is_large = max(map(len, rated.values())) >= TRIPS_WORTH_WORKERS
-    workers = min(cores(), MOST_WORKERS) if is_large or (plan.grid_search and not plan.quick) else 1
+    workers = MOST_WORKERS if is_large or (plan.grid_search and not plan.quick) else 1
     kept = {name: TargetModel(threshold) for name, threshold in thresholds.items() if threshold}
     tasks: dict[tuple[str, SplitName], Task] = {}
     for name, of_target in kept.items():
@@ -118,12 +115,12 @@ def _classify(
     ]
     jobs = {
         f"{model}: {name}, {SPLIT_NAMES[trial.split]}": partial(
-            fit_model, model, tasks[name, trial.split], is_kept
+            _on_one_thread, partial(fit_model, model, tasks[name, trial.split], is_kept)
         )
         for model, name, trial, is_kept in fits
     }
     outcomes = {}
-    for title, outcome in _outcomes(jobs, workers):
+    for title, outcome in as_they_finish(jobs, workers):
         outcomes[title] = outcome
         say(f"Fitted {len(outcomes)} of {len(jobs)}, {title}")
     for title, (model, name, trial, _) in zip(jobs, fits, strict=True):
@@ -131,16 +128,6 @@ def _classify(
         if classifier:
             kept[name] = TargetModel(kept[name].threshold_per_100km, trial.predictors, classifier)
     return Model(plan.keep, kept)
-
-
-def _outcomes(jobs: Mapping[str, Callable[[], T]], workers: int) -> Iterator[tuple[str, T]]:
-    if workers == 1:
-        yield from ((title, _on_one_thread(job)) for title, job in jobs.items())
-        return
-    with stoppable_pool(workers) as pool:
-        with starting_workers():
-            titles = {pool.submit(_on_one_thread, job): title for title, job in jobs.items()}
-        yield from ((titles[future], future.result()) for future in as_completed(titles))
 
 
 def _on_one_thread(job: Callable[[], T]) -> T:

@@ -6,12 +6,13 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter, StrMethodFormatter
 
+from fleet_app.studies.colours import BLUE, GREEN, ORANGE, PINK, VERMILION
 from fleet_app.studies.harsh_events.paper import MEASURES, TITLES
 from fleet_app.studies.harsh_events.results import Clusters, Trial
 from fleet_app.studies.harsh_events.trial import LENGTH_ALONE
 
-BLUE, ORANGE, GREY = "#0072b2", "#d55e00", "#999999"
-COLOURS = {"RF": BLUE, "GB": ORANGE, "XGBoost": "#009e73", "MLP": "#cc79a7", "kNN": "#e69f00"}
+GREY = "#999999"
+COLOURS = {"RF": BLUE, "GB": VERMILION, "XGBoost": GREEN, "MLP": PINK, "kNN": ORANGE}
 MEASURE_NAMES = ("Accuracy", "Precision", "Recall", "False\nalarms", "F1", "AUC")
 
 
@@ -19,7 +20,10 @@ def plot_clusters(name: str, clusters: Clusters, paper_threshold: float) -> Figu
     figure = Figure(figsize=(10, 3), layout="constrained")
     axes, threshold = figure.subplots(), clusters.threshold_per_100km
     edges, trips = np.array(clusters.histogram_edges_per_100km), clusters.histogram_trips
-    for cut, colour, label in ((np.inf, ORANGE, "Dangerous"), (threshold, BLUE, "Not dangerous")):
+    for cut, colour, label in (
+        (np.inf, VERMILION, "Dangerous"),
+        (threshold, BLUE, "Not dangerous"),
+    ):
         axes.stairs(trips, np.minimum(edges, cut), fill=True, color=colour, label=label)
     axes.axvline(threshold, color="black", label=f"Threshold, {threshold:.2f}")
     axes.axvline(paper_threshold, color="black", linestyle=":", label="The paper's")

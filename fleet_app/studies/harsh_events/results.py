@@ -5,8 +5,8 @@ from typing import Any, Literal, TypeAlias
 from msgspec import Struct
 
 from fleet_app.studies.harsh_events.paper import BEST_MODEL
-from fleet_app.studies.inputs import Source
 from fleet_app.studies.metrics import Verdicts
+from fleet_app.studies.results import Header, Source
 
 SplitName: TypeAlias = Literal["by_driver", "stratified"]
 SPLIT_NAMES: dict[SplitName, str] = {"by_driver": "split by driver", "stratified": "random split"}
@@ -94,16 +94,12 @@ class Statistics(Struct, frozen=True):
     most: float
 
 
-class Results(Struct, frozen=True):
-    study: str
-    format_version: int
-    seed: int
+class Results(Header, frozen=True, kw_only=True):
     thresholds_per_100km: dict[str, float | None]
     trips: int
     plan: Plan
     notices: list[str]
     sources: list[Source]
-    left_out: list[str]
     withheld_columns: list[str]
     unread_columns: list[str]
     statistics: dict[str, Statistics]

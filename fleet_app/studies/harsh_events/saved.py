@@ -10,7 +10,7 @@ import pyarrow as pa
 from msgspec import Struct
 
 from edge_app.errors import SafeGapError
-from fleet_app.privacy.spreadsheet import write_csv
+from fleet_app.studies.classified import CLASSIFIED_FILE, write_classified
 from fleet_app.studies.harsh_events.models import Classifier, Preparation
 from fleet_app.studies.harsh_events.paper import RATES, STUDY, TITLES
 from fleet_app.studies.harsh_events.trial import CUT
@@ -18,7 +18,6 @@ from fleet_app.studies.harsh_events.trips import Trips
 from fleet_app.studies.saved_model import load_estimator, open_model, save_estimator, saving_model
 from fleet_app.studies.scaling import Standard
 
-CLASSIFIED_FILE = "classified.csv"
 TRUSTED = (
     "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
     "sklearn.metrics._dist_metrics.EuclideanDistance64",
@@ -119,7 +118,7 @@ def classify(model: Model, trips: Trips, out: Path) -> dict[str, Any]:
             kind: {"trips": flag.true_count, "of": len(flag) - flag.null_count}
             for kind, flag in flags.items()
         }
-    write_csv(pa.table(columns), out / CLASSIFIED_FILE)
+    write_classified(pa.table(columns), out)
     return counts
 
 

@@ -8,18 +8,20 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_app.config import Config
 from edge_app.errors import SafeGapError
 from fleet_app.progress import say
 from fleet_app.studies.harsh_events.paper import COLUMNS, DISTANCE, RATES
-from fleet_app.studies.inputs import Inputs, Source, as_text, read_inputs
+from fleet_app.studies.inputs import Inputs, as_text, read_inputs
 from fleet_app.studies.paper_table import PaperTable, read_paper_table
+from fleet_app.studies.replay import AS_RECORDED, Replay
+from fleet_app.studies.results import Source
 from fleet_app.studies.scaling import Floats
 from fleet_app.tables.derive import UNNAMED
 from fleet_app.training.credits import EVALUATION_ONLY
 
 Values: TypeAlias = NDArray[np.float64]
 
+LAYOUT = f"table of trips (a file with {' and '.join(RATES.values())})"
 LARGEST_VALUE = 1e9
 LEAST_HEADINGS = 3  # With no rate among them. An app's log may have one or two of the names.
 HEADINGS = {
@@ -62,7 +64,7 @@ class Trips:
 
 
 def read_trips(
-    paths: Sequence[Path], config: Config | None = None, predictors: Collection[str] | None = None
+    paths: Sequence[Path], replay: Replay = AS_RECORDED, predictors: Collection[str] | None = None
 ) -> Trips:
     """Trips that are only to be classified, by `predictors`, need no rates."""
 
@@ -79,9 +81,9 @@ def read_trips(
         else:
             others.append(path)
     if others:
-        parts.append(_from_fleet(read_inputs(others, (), config)))
-    elif config:
-        raise SafeGapError("a table of trips is not replayed; leave out --config")
+        parts.append(_from_fleet(read_inputs(others, (), replay, LAYOUT)))
+    else:
+        replay.refuse_without_drives()
     columns = {name: np.concatenate([part.column(name) for part in parts]) for name in COLUMNS}
     return Trips(
         {name: values for name, values in columns.items() if not np.isnan(values).all()},

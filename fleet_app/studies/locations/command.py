@@ -4,7 +4,8 @@ from pathlib import Path
 
 import click
 
-from fleet_app.studies.options import model_option, require_study_extras, study_options
+from edge_app.errors import SafeGapError
+from fleet_app.studies.options import Request, begin, model_option, study_options
 
 
 @click.command()
@@ -32,12 +33,7 @@ from fleet_app.studies.options import model_option, require_study_extras, study_
     help="Fleet: the m/s2 that a pass must reach to count against its place.",
 )
 def locations(
-    paths: tuple[Path, ...],
-    out: Path,
-    config_path: Path | None,
-    seed: int,
-    quick: bool,
-    as_json: bool,
+    request: Request,
     model_dir: Path | None,
     resmooth: bool,
     stretch: tuple[float, float, float, float] | None,
@@ -49,8 +45,7 @@ def locations(
     Each INPUT is a file of tracks in the Chennai or ApolloScape layout, a fleet store, a drive with
     GPS, or a folder of them. A store's ranking also goes on its dashboard's map.
     """
-    require_study_extras()
-    from edge_app.config import load_config
+    begin(request)
     from fleet_app.studies.locations.experiment import FULL, QUICK
     from fleet_app.studies.locations.features import LATERAL
     from fleet_app.studies.locations.model import Model
@@ -58,15 +53,19 @@ def locations(
     from fleet_app.studies.locations.report import summary
     from fleet_app.studies.locations.results import STUDY
     from fleet_app.studies.locations.run import run_study
-    from fleet_app.studies.results import RESULTS_FILE
-    from fleet_app.studies.saved_model import check_out_folder, open_model
+    from fleet_app.studies.results import json_text
+    from fleet_app.studies.saved_model import FOLDER, open_model
 
-    config = load_config(config_path) if config_path else None
     model = open_model(model_dir, STUDY, Model)[0] if model_dir else None
+    if model and (request.out / FOLDER).exists():
+        raise SafeGapError(
+            f"{request.out} holds a fitted study, whose report would be lost; use another --out"
+        )
     if model:
         lateral = not LATERAL.isdisjoint(model.projection.features)
-    check_out_folder(out)
-    traffic = read_traffic(paths, config, resmooth, lateral, stretch, out)
-    results = run_study(traffic, model or (QUICK if quick else FULL), seed, least_accel_mps2, out)
-    text = (out / RESULTS_FILE).read_text(encoding="utf-8")
-    click.echo(text.rstrip() if as_json else summary(results, out, bool(traffic.stores)))
+    traffic = read_traffic(request.paths, request.replay, resmooth, lateral, stretch)
+    way, out = model or (QUICK if request.quick else FULL), request.out
+    results = run_study(traffic, way, request.seed, least_accel_mps2, out)
+    click.echo(
+        json_text(results) if request.as_json else summary(results, out, bool(traffic.stores))
+    )

@@ -28,7 +28,7 @@ NAMES = ("trip", "participant", "time_s", "cell", "latitude", "longitude")
 
 
 def passes_in(rows: pa.Table, passes: pa.Table, lateral: bool, omitted: Counter[str]) -> Vehicles:
-    """Only seconds away from a trip's ends have a position, and only they are used.
+    """Only seconds away from a trip's ends and stays have a position, and only they are used.
 
     An ordinary GPS wanders by more than a lane, so sideways motion is unknown unless `lateral`.
     """

@@ -97,7 +97,7 @@ def _scatters(
 
 
 def squares(places: Places, passes: Vehicles) -> Figure:
-    """Each square at the mean of its passes, none of which is near a trip's end."""
+    """Each square at the mean of its passes, none of which is near a trip's end or stay."""
     figure = Figure((10, 6), dpi=130, layout="constrained")
     axes: Axes = figure.subplots()
     _, square, counts = np.unique(passes.names["cell"], return_inverse=True, return_counts=True)

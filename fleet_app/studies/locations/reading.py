@@ -9,19 +9,21 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from edge_app.config import Config
 from edge_app.errors import SafeGapError
 from fleet_app.progress import say, track
-from fleet_app.studies.inputs import Source, as_text, is_store, read_inputs
+from fleet_app.studies.classified import CLASSIFIED_FILE
+from fleet_app.studies.inputs import as_text, is_store, read_inputs
 from fleet_app.studies.locations.features import Vehicles, joined
 from fleet_app.studies.locations.fleet_passes import passes_in
 from fleet_app.studies.locations.layouts import Layout
-from fleet_app.studies.locations.results import CLASSIFIED_FILE
 from fleet_app.studies.locations.track_files import read_track_file
 from fleet_app.studies.locations.tracks import vehicles_in
 from fleet_app.studies.paper_table import SUFFIXES
+from fleet_app.studies.replay import AS_RECORDED, Replay
+from fleet_app.studies.results import Source
 
 FLEET = "fleet passes"
+LAYOUT = "tracks (Chennai's 12 columns, or ApolloScape's 10)"
 Stretch = tuple[float, float, float, float]  # Latitude and longitude of two opposite corners.
 
 
@@ -37,16 +39,13 @@ class Traffic:
 
 def read_traffic(
     paths: Sequence[Path],
-    config: Config | None = None,
+    replay: Replay = AS_RECORDED,
     resmooth: bool = False,
     lateral: bool = False,
     stretch: Stretch | None = None,
-    out: Path | None = None,
 ) -> Traffic:
     stores = sorted({path.resolve() for path in paths if is_store(path)})
     others = [path for path in paths if not is_store(path)]
-    if out and any(out.resolve().is_relative_to(store) for store in stores):
-        raise SafeGapError(f"{out} is in the store, where erasure would miss it; use another --out")
     omitted: Counter[str] = Counter()
     parts: dict[bytes, tuple[Layout, Vehicles]] = {}
     unread = []
@@ -60,12 +59,13 @@ def read_traffic(
         else:
             unread.append(f"{as_text(path.name)} has no Chennai or ApolloScape tracks")
     if not parts:
-        return _read_fleet(stores, others, config, lateral, stretch)
+        return _read_fleet(stores, others, replay, lateral, stretch)
     layout, vehicles = next(iter(parts.values()))[0], joined([part for _, part in parts.values()])
     if stores or any(other is not layout for other, _ in parts.values()):
         raise SafeGapError("the inputs are in different layouts; study each kind on its own")
-    if stretch or config:
-        raise SafeGapError("--stretch and --config are for a fleet, not tracks; leave them out")
+    if stretch:
+        raise SafeGapError("--stretch is for a fleet, not tracks; leave it out")
+    replay.refuse_without_drives()
     for message in unread:
         say(f"Left out: {message}")
     size = f"{len(vehicles) + omitted.total():,} tracks in {len(parts):,} file(s)"
@@ -89,7 +89,7 @@ def _files(paths: Sequence[Path]) -> list[Path]:
 def _read_fleet(
     stores: list[Path],
     drives: list[Path],
-    config: Config | None,
+    replay: Replay,
     lateral: bool,
     stretch: Stretch | None,
 ) -> Traffic:
@@ -97,14 +97,9 @@ def _read_fleet(
     parts, sources, left_out = [], [], []
     # Store by store, as two of them may have trips of the same name.
     for number, paths in enumerate(filter(None, [*([store] for store in stores), drives])):
-        try:
-            inputs = read_inputs(paths, ("rows", "passes"), config)
-        except SafeGapError as error:
-            if paths is not drives:
-                raise
-            raise SafeGapError(
-                f"found no tracks (Chennai's 12 columns, or ApolloScape's 10), and {error}"
-            ) from None
+        # --column is for the drives, and no reason to refuse a store beside them.
+        own = Replay(replay.config) if drives and paths is not drives else replay
+        inputs = read_inputs(paths, ("rows", "passes"), own, LAYOUT)
         say(f"Measuring passes: {len(inputs.tables['passes']):,}")
         part = passes_in(inputs.tables["rows"], inputs.tables["passes"], lateral, omitted)
         names = part.names.append_column("input", pa.array(np.full(len(part), number)))
@@ -113,7 +108,9 @@ def _read_fleet(
         left_out += inputs.left_out
     passes = joined(parts)
     if not len(passes) + omitted.total():
-        raise SafeGapError("no trip has positions away from its ends; give drives with GPS")
+        raise SafeGapError(
+            "no trip has positions away from its ends and long stays; give drives with GPS"
+        )
     if stretch:
         where = np.column_stack([passes.names["latitude"], passes.names["longitude"]])
         low, high = np.sort(np.reshape(stretch, (2, 2)), axis=0)

@@ -3,12 +3,11 @@
 from msgspec import Struct
 
 from fleet_app.studies.cluster_scores import ClusterScores
-from fleet_app.studies.inputs import Source
 from fleet_app.studies.locations.naming import Cluster
 from fleet_app.studies.locations.projection import Projection
+from fleet_app.studies.results import Header, Source
 
 STUDY = "locations"
-CLASSIFIED_FILE = "classified.csv"
 METHODS = {"kmeans": "K-means", "dbscan": "DBSCAN", "mean_shift": "Mean shift", "dec": "DEC"}
 CHOSEN = "dec"  # The paper's choice.
 UNIFIED = "unified"
@@ -80,12 +79,8 @@ class Fitting(Struct, frozen=True):
     shuffled: ClusterScores  # Of the last one's chosen labels, dealt out at random.
 
 
-class Results(Struct, frozen=True):
-    study: str
-    format_version: int
-    seed: int
+class Results(Header, frozen=True, kw_only=True):
     sources: list[Source]
-    left_out: list[str]
     layout: str
     quick: bool
     vehicles: int

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from edge_app.errors import SafeGapError
 from fleet_app.hotspots.styles import keep_styles
-from fleet_app.privacy.spreadsheet import write_csv
 from fleet_app.progress import say
+from fleet_app.studies.classified import write_classified
 from fleet_app.studies.locations.experiment import Clustered, common_classes, run_experiment
 from fleet_app.studies.locations.features import FEATURES, Vehicles
 from fleet_app.studies.locations.model import Model
@@ -20,13 +20,12 @@ from fleet_app.studies.locations.reading import FLEET, Traffic
 from fleet_app.studies.locations.report import write_report
 from fleet_app.studies.locations.results import (
     CHOSEN,
-    CLASSIFIED_FILE,
     STUDY,
     Plan,
     Results,
     Shares,
 )
-from fleet_app.studies.results import FORMAT_VERSION, write_results
+from fleet_app.studies.results import write_results
 from fleet_app.studies.saved_model import saving_model
 from fleet_app.warehouse.warehouse import Warehouse
 
@@ -50,7 +49,6 @@ def run_study(
     by_class = {name: rows for name, rows in by_class.items() if rows.any()}
     results = Results(
         study=STUDY,
-        format_version=FORMAT_VERSION,
         seed=seed,
         sources=traffic.sources,
         left_out=traffic.left_out,
@@ -77,8 +75,7 @@ def run_study(
         table = table.append_column("aggressive", pa.array(is_hit))
     for name, values in zip(FEATURES, vehicles.features.T, strict=True):
         table = table.append_column(name, pa.array(values.round(4), from_pandas=True))
-    (out / CLASSIFIED_FILE).touch(0o600)  # It may say who drove where.
-    write_csv(table, out / CLASSIFIED_FILE)
+    write_classified(table, out)
     write_report(results, vehicles, plotted, out)
     for number, root in enumerate(traffic.stores):
         keep_styles(

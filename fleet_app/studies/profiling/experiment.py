@@ -30,7 +30,6 @@ from fleet_app.studies.profiling.segments import (
     cut_segments,
     scaled,
 )
-from fleet_app.studies.results import FORMAT_VERSION
 from fleet_app.studies.scaling import Floats, MinMax
 from fleet_app.studies.splitting import Parts, assign_groups, group_split, stratified_split
 
@@ -72,7 +71,6 @@ def run_experiment(corpus: Corpus, rules: Rules, plan: Plan, seed: int) -> Resul
         )
     rows = [row for drive in corpus.drives for row in drive.rows]
     return Results(
-        format_version=FORMAT_VERSION,
         study="profiling",
         seed=seed,
         plan=plan,

@@ -12,6 +12,7 @@ from fleet_app.keras_backend import keras, tf
 from fleet_app.studies.metrics import Labels
 from fleet_app.studies.profiling.results import Learning, Plan
 from fleet_app.studies.scaling import Floats
+from fleet_app.studies.stopping import EarlyStopping
 
 LEARNING_RATE = 0.001
 DROPOUT = 0.1
@@ -44,18 +45,17 @@ class Network:
         validation_loss = tf.function(lambda: self._loss(*validation, training=False))
         inputs, labels = train
         training_losses: list[float] = []
-        validation_losses: list[float] = []
+        stopping = EarlyStopping(plan.patience_epochs)
         best, best_weights = 0, None
         for epoch in range(plan.max_epochs):
             order = self._rng.permutation(len(labels))
             training_losses.append(float(run_epoch(inputs[order], labels[order], plan.batch)))
-            validation_losses.append(float(validation_loss()))
-            if epoch == 0 or validation_losses[epoch] < validation_losses[best]:
+            if stopping.record(epoch, float(validation_loss())):
                 best, best_weights = epoch, self._model.get_weights()
-            elif epoch - best >= plan.patience_epochs:
+            if stopping.is_out_of_patience:
                 break
         self._model.set_weights(best_weights)
-        return Learning(self._model.count_params(), best + 1, training_losses, validation_losses)
+        return Learning(self._model.count_params(), best + 1, training_losses, stopping.losses)
 
     def predict(self, inputs: Floats) -> Labels:
         logits = np.asarray(self._model(inputs, training=False))

@@ -6,10 +6,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from fleet_app.studies.colours import BLUE, GREEN, VERMILION
 from fleet_app.studies.profiling.results import BASELINE, NETWORKS, Fit, Results, SplitName, Trial
 
 SPLIT_NAMES: dict[SplitName, str] = {"stratified": "stratified", "by_driver": "by driver"}
-COLOURS = {"DNN": "#0072b2", "RNN": "#d55e00", "CNN": "#009e73", BASELINE: "#666666"}
+COLOURS = {"DNN": BLUE, "RNN": VERMILION, "CNN": GREEN, BASELINE: "#666666"}
 MEASURES = {"accuracy": "Test accuracy", "f_measure": "F-measure, mean of both classes"}
 
 

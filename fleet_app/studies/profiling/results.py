@@ -8,6 +8,7 @@ from edge_app.core.settings import Rules
 from fleet_app.studies.drives import Dataset
 from fleet_app.studies.metrics import Scores
 from fleet_app.studies.profiling.paper import Published
+from fleet_app.studies.results import Header
 from fleet_app.studies.splitting import Part
 
 SplitName: TypeAlias = Literal["stratified", "by_driver"]
@@ -55,14 +56,10 @@ class Trial(Struct, frozen=True):
     models: dict[str, Fit] = {}
 
 
-class Results(Struct, frozen=True):
-    format_version: int
-    study: str
-    seed: int
+class Results(Header, frozen=True, kw_only=True):
     plan: Plan
     rules: Rules
     datasets: list[Dataset]
-    left_out: list[str]
     rows: int
     unknown_rows: dict[str, int]
     rows_by_broken_rule: dict[str, int]

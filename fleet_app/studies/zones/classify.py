@@ -1,19 +1,18 @@
 """Gives new intervals their zones, with a saved DNN-RF."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
 import numpy as np
 import pyarrow as pa
 
-from edge_app.config import Config
 from edge_app.core.zones import ZONE_NAMES
 from edge_app.errors import SafeGapError
-from fleet_app.privacy.spreadsheet import write_csv
+from fleet_app.studies.classified import CLASSIFIED_FILE, write_classified
 from fleet_app.studies.metrics import Verdicts, judge
+from fleet_app.studies.options import Request
 from fleet_app.studies.page import percent
-from fleet_app.studies.results import FORMAT_VERSION
+from fleet_app.studies.results import FORMAT_VERSION, json_text
 from fleet_app.studies.saved_model import open_model
 from fleet_app.studies.zones.intervals import Rows
 from fleet_app.studies.zones.models import load_dnn_rf
@@ -21,7 +20,6 @@ from fleet_app.studies.zones.paper import INTERVAL_S, PREDICTORS
 from fleet_app.studies.zones.reading import read_intervals
 
 STUDY = "zones"
-CLASSIFIED_FILE = "classified.csv"
 
 
 class ModelSettings(msgspec.Struct, frozen=True):
@@ -42,14 +40,13 @@ class Classified(msgspec.Struct, frozen=True):
     left_out: list[str]
 
 
-def classify(
-    paths: Sequence[Path], config: Config | None, model_dir: Path, out: Path, as_json: bool
-) -> str:
+def classify(request: Request, model_dir: Path) -> str:
     """Returns what to print. It writes no results.json, as `out` may be the study's own."""
     settings, folder = open_model(model_dir, STUDY, ModelSettings)
-    out.mkdir(parents=True, exist_ok=True)
-    intervals = read_intervals(paths, config, settings.trip_means, needs_zones=False)
-    rows = intervals.rows
+    intervals = read_intervals(
+        request.paths, request.replay, settings.trip_means, needs_zones=False
+    )
+    rows, out = intervals.rows, request.out
     examples = rows.matrix(settings.predictors)
     is_known = ~rows.lacks_any(settings.predictors) & rows.is_whole
     if not is_known.any():
@@ -65,7 +62,7 @@ def classify(
         f"{name.replace(' ', '_')}_score": pa.array(share.round(4), from_pandas=True)
         for name, share in zip(ZONE_NAMES, shares.T, strict=True)
     }
-    write_csv(pa.table(_identities(rows) | columns), out / CLASSIFIED_FILE)
+    write_classified(pa.table(_identities(rows) | columns), out)
     scored = is_known & (rows.zone >= 0)
     verdicts = judge(rows.zone[scored], predicted[scored], len(ZONE_NAMES))
     done = Classified(
@@ -76,7 +73,7 @@ def classify(
         verdicts if scored.any() else None,
         intervals.left_out,
     )
-    return msgspec.json.format(msgspec.json.encode(done)).decode() if as_json else _told(done, out)
+    return json_text(done) if request.as_json else _told(done, out)
 
 
 def _identities(rows: Rows) -> dict[str, pa.Array]:

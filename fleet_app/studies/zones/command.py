@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from edge_app.errors import SafeGapError
-from fleet_app.studies.options import model_option, require_study_extras, study_options
+from fleet_app.studies.options import Request, begin, model_option, study_options
 
 
 @click.command()
@@ -20,12 +20,7 @@ from fleet_app.studies.options import model_option, require_study_extras, study_
     help="Run all the paper's epochs, and grow trees on every example. It may take hours.",
 )
 def zones(
-    paths: tuple[Path, ...],
-    out: Path,
-    config_path: Path | None,
-    seed: int,
-    quick: bool,
-    as_json: bool,
+    request: Request,
     model_dir: Path | None,
     trip_means: bool,
     exhaustive: bool,
@@ -37,27 +32,25 @@ def zones(
     DEM_evt_hb_lvl_L_mean, and zone (0, 1 or 2). Columns named driver, trip, start_s and phase add
     the split by driver, sequences and phases. The i24 set is scored apart, and never trained on.
     """
-    if quick and exhaustive:
+    if request.quick and exhaustive:
         raise SafeGapError("--quick and --exhaustive are opposites; give one")
-    if model_dir and (quick or exhaustive or trip_means):
+    if model_dir and (request.quick or exhaustive or trip_means):
         raise SafeGapError("--model fits nothing; leave out --quick, --exhaustive and --trip-means")
-    require_study_extras()
-    from edge_app.config import load_config
+    begin(request)
     from fleet_app.studies.results import write_results
-    from fleet_app.studies.saved_model import check_out_folder
     from fleet_app.studies.zones.classify import classify
     from fleet_app.studies.zones.experiment import run_experiment
     from fleet_app.studies.zones.reading import read_intervals
     from fleet_app.studies.zones.report import summary, write_report
     from fleet_app.studies.zones.results import EXHAUSTIVE, FULL, QUICK
 
-    config = load_config(config_path) if config_path else None
     if model_dir:
-        click.echo(classify(paths, config, model_dir, out, as_json))
+        click.echo(classify(request, model_dir))
         return
-    check_out_folder(out)
-    plan = QUICK if quick else EXHAUSTIVE if exhaustive else FULL
-    results = run_experiment(read_intervals(paths, config, trip_means), plan, seed, out)
-    text = write_results(results, out)
-    write_report(results, out)
-    click.echo(text if as_json else summary(results, out))
+    plan = QUICK if request.quick else EXHAUSTIVE if exhaustive else FULL
+    results = run_experiment(
+        read_intervals(request.paths, request.replay, trip_means), plan, request.seed, request.out
+    )
+    text = write_results(results, request.out)
+    write_report(results, request.out)
+    click.echo(text if request.as_json else summary(results, request.out))

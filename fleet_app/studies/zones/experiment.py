@@ -2,18 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from concurrent.futures import as_completed
-from concurrent.futures.process import BrokenProcessPool
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from edge_app.core.zones import ZONE_NAMES
-from edge_app.errors import SafeGapError
-from edge_app.worker_pool import cores, starting_workers, stoppable_pool
 from fleet_app.progress import say
 from fleet_app.studies.importance import forest_importance
-from fleet_app.studies.results import FORMAT_VERSION
+from fleet_app.studies.jobs import as_they_finish
 from fleet_app.studies.saved_model import saving_model
 from fleet_app.studies.zones import paper
 from fleet_app.studies.zones.classify import STUDY, ModelSettings
@@ -61,7 +58,6 @@ def run_experiment(intervals: Intervals, plan: Plan, seed: int, out: Path) -> Re
         )
 
     return Results(
-        format_version=FORMAT_VERSION,
         study=STUDY,
         seed=seed,
         plan=plan,
@@ -111,19 +107,11 @@ def _run_jobs(
     design: Design, plan: Plan, folder: Path
 ) -> Iterator[tuple[tuple[str, str], dict[str, Fit]]]:
     jobs = {
-        key: (key[1], task, folder if key == (design.main_split, SAVED) else None)
+        key: partial(run_job, key[1], task, folder if key == (design.main_split, SAVED) else None)
         for key, task in design.jobs().items()
     }
-    if plan.quick:  # Not worth importing TensorFlow again.
-        yield from ((key, run_job(*job)) for key, job in jobs.items())
-        return
-    with stoppable_pool(min(cores(), MOST_WORKERS)) as pool:
-        with starting_workers():
-            keys = {pool.submit(run_job, *job): key for key, job in jobs.items()}
-        try:
-            yield from ((keys[future], future.result()) for future in as_completed(keys))
-        except BrokenProcessPool:
-            raise SafeGapError("a fit was killed; free some memory, or try --quick") from None
+    # A quick run is not worth importing TensorFlow again.
+    return as_they_finish(jobs, 1 if plan.quick else MOST_WORKERS)
 
 
 def _trial(rows: Rows, task: Task | str, fits: dict[str, Fit]) -> Trial:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_app.errors import SafeGapError
-from fleet_app.studies.inputs import Source
+from fleet_app.studies.results import Source
 from fleet_app.studies.scaling import Floats
 from fleet_app.studies.splitting import Indices
 from fleet_app.studies.zones.paper import INTERVAL_S, PREDICTORS

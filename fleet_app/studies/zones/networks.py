@@ -11,6 +11,7 @@ from edge_app.core.zones import ZONE_NAMES
 from fleet_app.keras_backend import keras, tf
 from fleet_app.studies.scaling import Floats
 from fleet_app.studies.splitting import Indices
+from fleet_app.studies.stopping import EarlyStopping
 from fleet_app.studies.zones.results import Learning, Plan
 
 PREDICTION_BATCH = 4096
@@ -57,26 +58,23 @@ class Network:
         stride = min(epoch_steps, plan.steps_between_checks)
         run_steps, batches = self._trainer(stride), self._batches(len(zones))
         epochs: list[float] = []
-        losses: list[float] = []
-        gained_at, loss_to_beat, stopped_by = 0, inf, "the paper's epochs"
+        stopping = EarlyStopping(plan.patience_steps or inf, plan.least_gain)
+        stopped_by = "the paper's epochs"
         for step in range(stride, all_steps + stride, stride):
             chosen = np.array(list(islice(batches, stride)))
             run_steps(inputs[chosen], zones[chosen])
-            loss = self._balanced_loss(*validation)
             epochs.append(round(step / epoch_steps, 2))
-            if loss < min(losses, default=inf):
+            if stopping.record(step, self._balanced_loss(*validation)):
                 kept_epoch, kept_weights = epochs[-1], self.model.get_weights()
-            losses.append(loss)
-            if loss < loss_to_beat:
-                gained_at, loss_to_beat = step, loss - plan.least_gain
-            if step - gained_at >= (plan.patience_steps or inf):
+            if stopping.is_out_of_patience:
                 stopped_by = "no gain"
                 break
             if all_steps > step >= (plan.most_steps or inf):
                 stopped_by = "the step limit"
                 break
         self.model.set_weights(kept_weights)
-        return Learning(epochs, [round(loss, 5) for loss in losses], kept_epoch, stopped_by)
+        losses = [round(loss, 5) for loss in stopping.losses]
+        return Learning(epochs, losses, kept_epoch, stopped_by)
 
     def features(self, inputs: Floats) -> Floats:
         """The last hidden layer, which a hybrid's trees classify."""

@@ -5,12 +5,13 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from edge_app.core.zones import ZONE_NAMES
+from fleet_app.studies.colours import BLUE, ORANGE
 from fleet_app.studies.zones.paper import PREDICTORS
 from fleet_app.studies.zones.results import BASELINE, HYBRIDS, Results, Trial
 
 SPLIT_NAMES = {"random": "random split", "by_driver": "split by driver", "by_trip": "split by trip"}
 SPLIT_COLOURS = ("#9db8cc", "#0b4f7c")
-ZONE_COLOURS = dict(zip(ZONE_NAMES, ("#0072b2", "#e69f00", "#b2182b"), strict=True))
+ZONE_COLOURS = dict(zip(ZONE_NAMES, (BLUE, ORANGE, "#b2182b"), strict=True))
 ZONE_TICKS = ("Normal", "Dangerous", "Avoidable")
 
 

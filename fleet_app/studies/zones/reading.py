@@ -6,9 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from edge_app.config import Config
 from edge_app.errors import SafeGapError
-from fleet_app.studies.inputs import Inputs, Source, as_text, read_inputs
+from fleet_app.studies.inputs import Inputs, as_text, read_inputs
+from fleet_app.studies.replay import AS_RECORDED, Replay
+from fleet_app.studies.results import Source
 from fleet_app.studies.zones.interval_table import find_table, rows_of_table
 from fleet_app.studies.zones.intervals import NO_LEAD, NO_READING, Intervals, Numbers, Rows, Texts
 from fleet_app.studies.zones.paper import (
@@ -21,9 +22,14 @@ from fleet_app.studies.zones.paper import (
 )
 from fleet_app.training.credits import EVALUATION_ONLY
 
+LAYOUT = f"table of intervals (a file with {GPS_SPEED}, {DISTANCE} and zone)"
+
 
 def read_intervals(
-    paths: Sequence[Path], config: Config | None, trip_means: bool, needs_zones: bool = True
+    paths: Sequence[Path],
+    replay: Replay = AS_RECORDED,
+    trip_means: bool = False,
+    needs_zones: bool = True,
 ) -> Intervals:
     parts: list[Rows] = []
     sources: list[Source] = []
@@ -37,11 +43,11 @@ def read_intervals(
         else:
             others.append(path)
     if others:
-        inputs = read_inputs(others, ["intervals"], config)
+        inputs = read_inputs(others, ["intervals"], replay, LAYOUT)
         parts.append(_rows_of_fleet(inputs))
         sources, left_out = sources + inputs.sources, inputs.left_out
-    elif config:
-        raise SafeGapError("a table's intervals are already labelled; leave out --config")
+    else:
+        replay.refuse_without_drives()
     rows = _joined(parts)
     if not len(rows.zone):
         raise SafeGapError(f"no interval to study; give drives of {INTERVAL_S} s or more")

@@ -3,8 +3,8 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
-from fleet_app.studies.inputs import Source
 from fleet_app.studies.metrics import Verdicts
+from fleet_app.studies.results import Header, Source
 from fleet_app.studies.zones.paper import PaperScores
 
 HYBRIDS = ("DNN-RF", "CNN-LSTM", "RNN-AdaBoost")
@@ -98,13 +98,9 @@ class Phase(Struct, frozen=True):
     trained_alone: Trial  # Its `by_phase` is the transfer to each other phase.
 
 
-class Results(Struct, frozen=True):
-    format_version: int
-    study: str
-    seed: int
+class Results(Header, frozen=True, kw_only=True):
     plan: Plan
     sources: list[Source]
-    left_out: list[str]
     notes: list[str]
     trip_means: bool
     intervals_read: int
