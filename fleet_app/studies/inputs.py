@@ -11,6 +11,7 @@ from edge_app.drives.batch import BYTES_PER_WORKER
 from edge_app.drives.files import read_drive
 from edge_app.drives.search import describe, plan_replay
 from edge_app.errors import SafeGapError
+from edge_app.wording import counted
 from fleet_app.progress import say, track
 from fleet_app.receiver.registry import REGISTRY_NAME
 from fleet_app.studies.jobs import as_they_finish
@@ -127,7 +128,11 @@ def _sources(parts: Sequence[_Part]) -> list[Source]:
     for part in parts:
         drivers.setdefault(part.source, []).extend(part.tables["trips"]["participant"].to_pylist())
     return [
-        Source(name, CREDITS.get(name.lower()), f"{len(of):,} trips in {len(set(of)):,} groups")
+        Source(
+            name,
+            CREDITS.get(name.lower()),
+            f"{counted(len(of), 'trip')} in {counted(len(set(of)), 'group')}",
+        )
         for name, of in sorted(drivers.items())
     ]
 

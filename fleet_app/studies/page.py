@@ -8,6 +8,7 @@ import matplotlib
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
+from fleet_app.studies.inputs import SIMULATED_STORE
 from fleet_app.studies.results import REPORT_FILE
 
 
@@ -20,6 +21,7 @@ def write_page(template: str, out: Path, **values: object) -> None:
         lstrip_blocks=True,
     )
     environment.filters.update(percent=percent, thousands="{:,}".format, data_url=data_url)
+    environment.globals["simulated_store"] = SIMULATED_STORE
     page = environment.get_template(template).render(values)
     (out / REPORT_FILE).write_text(page, encoding="utf-8")
 

@@ -47,7 +47,7 @@ def test_nothing_to_study_and_a_config_for_a_store_are_refused(store, tmp_path):
 
 def test_the_column_option_reaches_the_drive_readers(tmp_path):
     for trip in range(12):
-        speeds = (40 + 20 * (second % 9 < 4 and second < 9 * trip) for second in range(120))
+        speeds = [30, 45, 60, 75, 75, 75, 60, 45, 30, 30] * trip + [30] * 60
         rows = "".join(f"{second},{speed}\n" for second, speed in enumerate(speeds))
         (tmp_path / f"{trip}.csv").write_text(f"Clock,Vel\n{rows}")
     words = ["harsh-events", str(tmp_path), "--out", str(tmp_path / "out"), "--quick", "--json"]
@@ -58,6 +58,7 @@ def test_the_column_option_reaches_the_drive_readers(tmp_path):
     )
 
     assert "found no table of trips (a file with ha/100 km" in str(refused.exception)
+    assert done.exception is None
     assert json.loads(done.stdout)["trips"] == 12
 
 

@@ -31,9 +31,11 @@ from fleet_app.studies.locations import projection
 from fleet_app.studies.locations.command import locations
 from fleet_app.studies.locations.experiment import QUICK, run_experiment
 from fleet_app.studies.locations.features import Vehicles, feature
-from fleet_app.studies.locations.naming import STYLES
+from fleet_app.studies.locations.fleet_passes import speed_changes
+from fleet_app.studies.locations.naming import STYLES, Cluster
 from fleet_app.studies.locations.places import rank_places
 from fleet_app.studies.locations.reading import read_traffic
+from fleet_app.studies.locations.report import near_tie
 from fleet_app.studies.locations.smoothing import smooth, unbroken_runs
 from fleet_app.tables.passes import cell_of, middle_of
 from fleet_app.warehouse.warehouse import Warehouse
@@ -138,6 +140,27 @@ def test_classifying_does_not_replace_the_fitted_studys_results(chennai):
     with pytest.raises(SafeGapError, match="holds a fitted study"):
         study(out.parent / "b.xlsx", "--model", out, "--out", out)
     assert (out / "results.json").read_bytes() == before
+
+
+def test_a_near_tie_for_the_harshest_cluster_is_pointed_out():
+    def clusters(*accels_mps2):
+        styles = zip(STYLES, accels_mps2, strict=True)
+        return [Cluster(0, style, 99, 8, accel, None, 1) for style, accel in styles]
+
+    assert near_tie(clusters(0.3, 0.2, 0.62)) == []
+    assert near_tie(clusters(0.6, 0.2, 0.62))[0].startswith("The safe cluster")
+
+
+def test_a_speed_held_between_readings_is_no_harsh_change():
+    time_s = np.arange(300.0)
+    gentle = 3 + np.abs(time_s % 24 - 12)  # 1 m/s² up and down.
+    one_hard_stop = np.where(time_s < 150, 14, 9)
+    speeds = np.concatenate([gentle[::3].repeat(3), gentle, one_hard_stop])
+    trip = np.arange(3).repeat(300)
+
+    changes = speed_changes(trip, trip, np.tile(time_s, 3), speeds).reshape(3, -1)
+
+    assert np.nanmax(np.abs(changes), axis=1).tolist() == [1, 1, 5]
 
 
 def test_a_damaged_model_is_refused(chennai, tmp_path):

@@ -25,6 +25,8 @@ ROAD_REACH = 4  # The road's direction is that of the track over this many point
 STRAIGHT_DEG = 10.0
 STEERING_MPS = 2.0  # Any slower, and the direction between two fixes is noise.
 NAMES = ("trip", "participant", "time_s", "cell", "latitude", "longitude")
+# A trip's speed is held between readings if most of its brisk changes come after a repeat.
+BRISK_MPS2, FEWEST_BRISK, LONGEST_HOLD_S = 1.0, 20, 4
 
 
 def passes_in(rows: pa.Table, passes: pa.Table, lateral: bool, omitted: Counter[str]) -> Vehicles:
@@ -53,12 +55,32 @@ def passes_in(rows: pa.Table, passes: pa.Table, lateral: bool, omitted: Counter[
         signals[:, 1::2] = _sideways(run, time_s, speed_mps, *position)
     # Not smoothed, or a short, hard stop would pass for a long and gentle one.
     follows = np.flatnonzero(np.diff(run) == 0) + 1
-    change_mps2 = np.diff(speed_kmh / KMH_PER_MPS)[follows - 1] / np.diff(time_s)[follows - 1]
+    change_mps2 = speed_changes(track, run, time_s, speed_kmh / KMH_PER_MPS)[follows]
     peak_mps2 = np.zeros(count)
     np.fmax.at(peak_mps2, owner[follows], np.fmax(np.abs(change_mps2), np.abs(signals[follows, 3])))
     names = passes.append_column("peak_accel_mps2", pa.array(peak_mps2.round(3)))
     features = features_of(owner, signals, count, LEAST_SECONDS)
     return usable(Vehicles(names, np.full(count, FLEET_CLASS), features), omitted, lateral)
+
+
+def speed_changes(track: Numbers, run: Numbers, time_s: Values, speed_mps: Values) -> Values:
+    """In m/s², since the point before; NaN at a run's first.
+
+    Where a logger repeats its last reading, a change took the whole wait, not the last second.
+    """
+    is_first = np.diff(run, prepend=np.nan) != 0
+    change_mps = np.where(is_first, np.nan, np.diff(speed_mps, prepend=np.nan))
+    step_s = np.diff(time_s, prepend=np.nan)
+    # A standing car's repeats are true readings.
+    is_repeat = (change_mps == 0) & (speed_mps > 0)
+    last_reading = np.maximum.accumulate(np.where(is_repeat, 0, np.arange(len(run))))
+    waited_s = time_s - np.roll(time_s[last_reading], 1)
+    is_brisk = np.abs(change_mps) >= BRISK_MPS2 * step_s
+    brisk, after_repeat = (
+        np.bincount(track, is_brisk & also) for also in (True, waited_s > step_s)
+    )
+    is_held = (brisk >= FEWEST_BRISK) & (2 * after_repeat > brisk)
+    return change_mps / np.where(is_held[track], np.minimum(waited_s, LONGEST_HOLD_S), step_s)
 
 
 def _sideways(

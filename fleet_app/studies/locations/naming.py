@@ -21,6 +21,10 @@ class Cluster(Struct, frozen=True):
     rms_lat_accel_mps2: float | None
     hardest_braking_mps2: float
 
+    @property
+    def harshness_mps2(self) -> float:
+        return _harshness(self.rms_long_accel_mps2, self.rms_lat_accel_mps2)
+
 
 def name_clusters(features: Values, labels: Numbers, least_share: float = 0) -> list[Cluster]:
     """The harshest is aggressive; of the other two, the faster is cautious and the slower safe.
@@ -34,7 +38,7 @@ def name_clusters(features: Values, labels: Numbers, least_share: float = 0) -> 
     main = [label for label in figures if np.mean(labels == label) > least_share]
     styles = {}
     if len(main) == len(STYLES):
-        harshest = max(main, key=lambda n: np.hypot(figures[n][1], figures[n][2] or 0))
+        harshest = max(main, key=lambda n: _harshness(*figures[n][1:3]))
         by_speed = sorted(set(main) - {harshest}, key=lambda label: figures[label][0])
         styles = dict(zip([*by_speed, harshest], STYLES, strict=True))
     clusters = [
@@ -42,6 +46,10 @@ def name_clusters(features: Values, labels: Numbers, least_share: float = 0) -> 
         for label in figures
     ]
     return sorted(clusters, key=lambda c: ((*STYLES, None).index(c.style), -c.vehicles))
+
+
+def _harshness(long_mps2: float, lat_mps2: float | None) -> float:
+    return float(np.hypot(long_mps2, lat_mps2 or 0))
 
 
 def _figures(features: Values) -> tuple[float, float, float | None, float]:

@@ -2,12 +2,13 @@
 
 from pathlib import Path
 
+from fleet_app.studies.classified import CLASSIFIED_FILE
 from fleet_app.studies.cluster_scores import SILHOUETTE_SAMPLE
 from fleet_app.studies.inputs import SIMULATED_STORE
 from fleet_app.studies.locations import plots
 from fleet_app.studies.locations.experiment import Clustered
 from fleet_app.studies.locations.features import FEATURES, Vehicles
-from fleet_app.studies.locations.naming import STYLES
+from fleet_app.studies.locations.naming import STYLES, Cluster
 from fleet_app.studies.locations.results import CHOSEN, METHODS, Results
 from fleet_app.studies.page import percent, write_page
 from fleet_app.studies.results import REPORT_FILE
@@ -16,6 +17,7 @@ from fleet_app.tables.seconds import HIDDEN_END_M
 
 FAIR_SILHOUETTE = 0.25
 FEW_VEHICLES = 300
+CLOSE_SHARE = 0.85  # Of the harshest cluster's acceleration.
 # Silhouette, DBI and CHI of the paper's combined data, by whether it was oversampled.
 PAPER_SCORES = {
     (False, "kmeans"): "0.229, 1.50, 532",
@@ -56,10 +58,23 @@ def cautions(results: Results) -> list[str]:
                 f"The silhouette is under {FAIR_SILHOUETTE}: the three styles are cuts through "
                 "one cloud, not separate groups."
             )
+        found += near_tie(results.fitting.datasets[-1].fits[CHOSEN].clusters)
         if results.vehicles < FEW_VEHICLES:
             found.append(f"A sample of {results.vehicles} is too small to conclude much.")
         found += [f"Not run for {reason}." for reason in results.fitting.not_run]
     return found
+
+
+def near_tie(clusters: list[Cluster]) -> list[str]:
+    named = sorted((c for c in clusters if c.style), key=lambda c: -c.harshness_mps2)
+    if len(named) < 2 or named[1].harshness_mps2 < CLOSE_SHARE * named[0].harshness_mps2:
+        return []
+    first, second = named[:2]
+    return [
+        f"The {second.style} cluster accelerates almost as much as the aggressive one "
+        f"({second.harshness_mps2:.2f} against {first.harshness_mps2:.2f} m/s²): "
+        "another fit could swap their names."
+    ]
 
 
 def summary(results: Results, out: Path, is_on_map: bool) -> str:
@@ -76,5 +91,5 @@ def summary(results: Results, out: Path, is_on_map: bool) -> str:
             f"passes aggressive{'' if p.is_hot else ' (could be chance)'}"
             for number, p in enumerate(places.ranking[:5], 1)
         ]
-    lines += [*cautions(results), f"Report: {out / REPORT_FILE}"]
+    lines += [*cautions(results), f"Wrote {out / REPORT_FILE} and {out / CLASSIFIED_FILE}"]
     return "\n".join(lines + ["Dashboard: /map?kind=aggressive"] * is_on_map)
