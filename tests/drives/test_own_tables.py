@@ -88,3 +88,12 @@ def test_a_formula_with_no_saved_result_is_named_as_the_cause(tmp_path, row):
     book.save(tmp_path / "own.xlsx")
     with pytest.raises(SafeGapError, match=r"no saved result, as in cell [AB]2"):
         read_drive(tmp_path / "own.xlsx")
+
+
+@pytest.mark.parametrize(
+    ("unit", "cell", "gap_m"), [("mm", "25,000", 25), ("cm", "2.500", 25), ("cm", "250.125", 2.5)]
+)
+def test_a_gap_in_a_small_unit_may_have_a_thousands_mark(load, unit, cell, gap_m):
+    drive = load(f"Time (s),Speed (mph),Gap ({unit})", lambda s: f'{s},36,"{cell}"')
+
+    assert {round(s.gap_m, 1) for s in drive.samples if type(s) is Gap} == {gap_m}

@@ -7,7 +7,7 @@ from math import isfinite, isnan, nan
 from statistics import median
 from unicodedata import normalize
 
-from edge_app.drives.csv_columns import FLAG_WORDS, FLAGS, MISSING, RANGES
+from edge_app.drives.csv_columns import FLAG_WORDS, FLAGS, MISSING, RANGES, THOUSANDS
 from edge_app.drives.csv_table import quoted
 from edge_app.drives.imports.counts import CountError, Counts
 from edge_app.drives.imports.header import (
@@ -38,6 +38,7 @@ MONTH_FIRST = re.compile(r"\b(0?[1-9]|1[0-2])/(\d\d?)/(\d{4})\b")
 GPS_TIME_EVERY_ROWS = 7
 EARLIEST_UNIX_S = 6e8
 LONGEST_SLIP_S = 5
+LEAST_GAP_M = 0.3  # So 25,000 mm is 25 m: nothing measures a gap of 25 mm to three places.
 
 
 def _year_first(stamp: str) -> str:
@@ -159,6 +160,9 @@ class RowReader:
         low, high = RANGES["speed_kmh" if key in SPEEDS else key]
         try:
             value = number_of(cell) * pick.scale
+            is_small_unit = key == "gap_m" and pick.scale <= 0.01
+            if is_small_unit and value < LEAST_GAP_M and THOUSANDS.fullmatch(cell.strip()):
+                value *= 1000
         except ValueError:
             word = cell.strip().lower()
             if word in NO_READING:
