@@ -33,7 +33,7 @@ def mean_difference(ours, theirs):
 )
 def test_the_shipped_model_says_the_same_under_tflite_runtime(tmp_path, safegap):
     old = tmp_path / "venv"
-    packages = ["tflite-runtime==2.14.0", "numpy<2", "click", "mcap", "msgspec", "rich"]
+    packages = ["tflite-runtime==2.14.0", "numpy<2", "click", "mcap", "msgspec", "pynmea2", "rich"]
     for step in (
         ["venv", "--python", sys.executable, old],
         ["pip", "install", "--python", old, *packages],

@@ -42,8 +42,9 @@ def test_a_car_that_refuses_the_speed_request_gets_its_speed_from_gps(tmp_path):
         adapter = unit.rig.obd
         adapter.answer = lambda request: adapter.reply("SEARCHING...\r7EC 03 7F 01 7F ")
         unit.wait_for(lambda: unit.health["obd"].detail == "the car gives no speed")
+        unit.wait_for(lambda: unit.now.light == "headway")
 
-    assert (unit.now.speed_source, unit.now.light) == ("gps", "headway")
+    assert unit.now.speed_source == "gps"
 
 
 def test_a_parked_unit_goes_quiet_and_dark_and_wakes_for_the_next_trip(tmp_path):
@@ -126,13 +127,16 @@ def test_a_readable_port_with_no_bytes_is_reopened_with_back_off(tmp_path, monke
     sessions = tmp_path / "sessions"
     source = f"""
 import os, sys, time
-if sys.orig_argv[-1].startswith('["obd"'):
+def on_session(event, arguments):
+    if event != "import" or arguments[0] != "obd":
+        return
     with open({str(sessions)!r}, "a+") as file:
         print(time.monotonic(), file=file)
         file.seek(0)
         if len(file.readlines()) <= 3:
             read = os.read
             os.read = lambda fd, size: b"" if os.isatty(fd) else read(fd, size)
+sys.addaudithook(on_session)
 """
     sitecustomize(tmp_path, monkeypatch, source)
 
