@@ -18,6 +18,7 @@ WAIT_S = 0.25
 # Left alone, python-can's slcan back end wakes every millisecond, and sleeps 2 s on opening.
 SLCAN_OPTIONS = {"timeout": WAIT_S, "sleep_after_open": 0.1}
 REOPEN_AFTER_NS = 3 * SECOND_NS  # An slcan adapter that has reset says nothing until reopened.
+PARKED_REOPEN_AFTER_NS = 300 * SECOND_NS  # The camera goes off with the car, and a start is costly.
 BACKLOG_GAP_S = 0.02
 LONGEST_BACKLOG_NS = SECOND_NS  # A busy bus never leaves that gap.
 BUS_OFF_BIT = 0x40  # In a SocketCAN error frame's id.
@@ -59,7 +60,7 @@ def read(config: MobileyeConfig, driven: Event | None = None) -> Iterator[list[S
             if is_slcan:
                 bus.serialPortOrig = ReadAhead(bus.serialPortOrig)  # type: ignore[attr-defined]
             while True:
-                for samples in listen(bus, config):
+                for samples in listen(bus, config, driven):
                     yield samples
                     if driven and not driven.is_set() and any(type(s) is Speed for s in samples):
                         break
@@ -71,7 +72,9 @@ def read(config: MobileyeConfig, driven: Event | None = None) -> Iterator[list[S
         raise DeviceError(describe(error, config.channel) + hint) from None
 
 
-def listen(bus: can.BusABC, config: MobileyeConfig) -> Iterator[list[Sample]]:
+def listen(
+    bus: can.BusABC, config: MobileyeConfig, driven: Event | None = None
+) -> Iterator[list[Sample]]:
     decoder = MobileyeDecoder(config.sign_unit)
     heard_ns = time.monotonic_ns()
     arrived_ns = resumed_ns = heard_ns - SECOND_NS  # Opening the bus ends a silence too.
@@ -97,7 +100,8 @@ def listen(bus: can.BusABC, config: MobileyeConfig) -> Iterator[list[Sample]]:
                 in_backlog = False
             if not in_backlog and (samples := decoder.decode(message, now_ns)):
                 heard_ns = now_ns
-        if now_ns - heard_ns > REOPEN_AFTER_NS:
+        is_parked = driven is not None and not driven.is_set()
+        if now_ns - heard_ns > (PARKED_REOPEN_AFTER_NS if is_parked else REOPEN_AFTER_NS):
             raise DeviceError(problem)
         if samples or message is None:
             yield samples

@@ -1,5 +1,6 @@
 import errno
 from itertools import chain, islice
+from threading import Event
 from types import SimpleNamespace
 
 import can
@@ -84,3 +85,14 @@ def test_nor_are_those_that_meet_a_newly_opened_bus(monkeypatch):
     script = [(100, HEADWAY), *[(1, HEADWAY)] * 40, (66, HEADWAY)]
 
     assert [c.t_ns for c in only(Camera, read(monkeypatch, script, 1))] == [206_000_000]
+
+
+def test_a_camera_that_is_off_with_the_car_is_waited_for(monkeypatch):
+    bus, driven = ScriptedBus(monkeypatch, [(250, None)] * 300), Event()
+    reader = mobileye_reader.read(MobileyeConfig(), driven)
+
+    assert list(islice(reader, 240)) == [[]] * 240
+    assert bus.now_ns == 60 * 10**9
+    driven.set()
+    with pytest.raises(DeviceError, match="no Mobileye frames"):
+        next(reader)
