@@ -110,7 +110,7 @@ class Engine:
     def _take_outputs(self) -> list[Output]:
         outputs = self._outputs.copy()
         self._outputs.clear()
-        self._totals.add_alerts(outputs)
+        self._totals.add_outputs(outputs)
         return outputs
 
     def _on_gap(self, newest: s.Gap) -> None:

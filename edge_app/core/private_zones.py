@@ -11,13 +11,14 @@ from edge_app.core.geometry import Place, moved, offset_m
 from edge_app.core.samples import Position
 from edge_app.core.settings import Section
 
+DEFAULT_RADIUS_M = 300.0
 MAX_SHIFT_SHARE = 0.5  # Of the radius.
 
 
 class PrivateZone(Section, frozen=True):
     latitude: Annotated[float, Meta(ge=-85, le=85)]
     longitude: Annotated[float, Meta(ge=-180, le=180)]
-    radius_m: Annotated[float, Meta(ge=50, le=50_000)] = 300.0
+    radius_m: Annotated[float, Meta(ge=50, le=50_000)] = DEFAULT_RADIUS_M
 
 
 class PrivateZones:

@@ -63,7 +63,7 @@ class Totals:
     def add_link_errors(self, errors: LinkErrors) -> None:
         self._lost_frames[errors.source] += errors.lost_frames
 
-    def add_alerts(self, outputs: Iterable[Output]) -> None:
+    def add_outputs(self, outputs: Iterable[Output]) -> None:
         for output in outputs:
             if isinstance(output, Alert):
                 self._alerts[output.sounded][output.kind] += 1

@@ -72,7 +72,7 @@ def summary_of_unsealed(
 ) -> Summary:
     """Stands in for the summary that the unit had no time to write; its speeds are the rows'."""
     totals = Totals()
-    totals.add_alerts(recorded)
+    totals.add_outputs(recorded)
     health = {source: Health(start_ns, source, False, "") for source in sensors}
     row: Row | None = None
     envelope: Envelope | None = None

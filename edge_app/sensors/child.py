@@ -26,7 +26,7 @@ IMU_PARKED_PAUSE_S = 0.22  # With its own 0.1 s, less than its FIFO holds.
 def open_reader(
     source: Source, parked: bool, config: Config, driven: threading.Event
 ) -> tuple[Iterator[list[Sample]], str]:
-    """The reader and its port. Each process imports only its own device's libraries."""
+    """The reader and its port. Imported here, so python-obd and python-can never meet."""
     if source == "obd" and config.obd and parked:
         from edge_app.sensors import battery_reader
 

@@ -16,8 +16,8 @@ from fleet_app.hotspots.styles import last_study
 from fleet_app.pages.charts import GREY, RED, Spec
 from fleet_app.pages.maps import RankedPlace, View, located, map_chart, ranked_layers
 from fleet_app.report.marks import elapsed
+from fleet_app.tables.ends import HIDDEN_END_M
 from fleet_app.tables.passes import CELL_M
-from fleet_app.tables.seconds import HIDDEN_END_M
 
 PACKAGE = "fleet_app.hotspots"
 LEAST_SPAN_DEG = 0.03

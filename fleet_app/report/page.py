@@ -10,9 +10,9 @@ from fleet_app.report.marks import ALERT_COLOURS, elapsed
 from fleet_app.report.route import route
 from fleet_app.report.summary import rates
 from fleet_app.report.timeline import timeline
+from fleet_app.tables.ends import HIDDEN_END_M
 from fleet_app.tables.flags import DEFAULT_THRESHOLDS, Thresholds
 from fleet_app.tables.schema import TripTables
-from fleet_app.tables.seconds import HIDDEN_END_M
 
 GENERATOR = "SafeGap trip report"
 FORMAT_VERSION = 1

@@ -5,8 +5,8 @@ from functools import cache
 from zoneinfo import available_timezones
 
 from edge_app.config import UNIT_ID_PATTERN
+from edge_app.core.private_zones import DEFAULT_RADIUS_M
 
-DEFAULT_RADIUS_M = 300.0
 VIN = re.compile(r"(?<![A-Z0-9])(?=\d*[A-Z])[A-HJ-NPR-Z0-9]{13}\d{4}(?![A-Z0-9])")
 # Degrees need their decimals, or "50,93" would be read as a place in Siberia.
 DEGREES = r"([-+]?\d{1,3}[.,]\d+)"

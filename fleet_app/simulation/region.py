@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from edge_app.core.geometry import moved
 from fleet_app.simulation import town
+from fleet_app.tables.ends import HIDDEN_END_M
 from fleet_app.tables.passes import cell_of
-from fleet_app.tables.seconds import HIDDEN_END_M
 
 TOWNS_ACROSS, TOWNS_APART_M, ENLARGED = 3, 16_000, 2.5
 TOWNS = TOWNS_ACROSS**2

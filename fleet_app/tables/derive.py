@@ -51,7 +51,7 @@ def derive_tables(
     about["notes"] += dating.notes
     about = _identify(drive, path) | about | dict(labels)
     restarts_s = facts.get("restarts_s", ())
-    seconds = seconds_of(outputs, side, start_ns, restarts_s)
+    seconds = seconds_of(outputs, side, start_ns, settings.warnings.speeding_percent, restarts_s)
     seconds["elapsed_s"] = seconds["time_s"].copy()
     for time_s, cut_s in facts.get("shortened_pauses_s", ()):
         seconds["elapsed_s"][seconds["time_s"] >= time_s] += cut_s
@@ -63,10 +63,8 @@ def derive_tables(
     events = [_event(e, seconds, start_ns) for e in outputs if type(e) is HarshEvent]
     summary = next(output for output in reversed(outputs) if type(output) is Summary)
     local_start = None if restarts_s else dating.local_start()  # A restart loses the time of day.
-    trip = about | indicators(
-        summary, seconds, alerts, local_start, settings.warnings.speeding_percent
-    )
-    passes = pass_rows(seconds, alerts, events, trip, settings.warnings.speeding_percent)
+    trip = about | indicators(summary, seconds, alerts, local_start)
+    passes = pass_rows(seconds, alerts, events, trip)
     owner = {name: trip[name] for name in ("trip", "participant", "phase")}
     return TripTables(
         _table("trips", [trip], owner),

@@ -25,7 +25,6 @@ def indicators(
     seconds: Seconds,
     alerts: Sequence[dict[str, Any]],
     local_start: datetime | None,
-    speeding_percent: float,
 ) -> dict[str, Any]:
     speed_kmh, limit_kmh, km = (
         seconds["speed_kmh"],
@@ -35,8 +34,7 @@ def indicators(
     has_speed = bool((~np.isnan(speed_kmh)).any())
     due = [alert for alert in alerts if alert["due"]]
     over, tailgating = seconds["speeding"] == 1, seconds["tailgating"] == 1
-    # The paper's speeding has a tolerance. Ours is the chime's.
-    speeding = speed_kmh > limit_kmh * (1 + speeding_percent / 100)
+    speeding = seconds["past_tolerance"] == 1
     sums: dict[str, Any] = {
         "gap_km": km[seconds["gap_covered"] == 1].sum(),
         "limit_km": km[~np.isnan(seconds["speeding"])].sum(),

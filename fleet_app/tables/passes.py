@@ -40,7 +40,6 @@ def pass_rows(
     alerts: Sequence[Mapping[str, Any]],
     events: Sequence[Mapping[str, Any]],
     trip: Mapping[str, Any],
-    speeding_percent: float,
 ) -> list[dict[str, Any]]:
     """A trip's ends are left out altogether, since a square's number would give them away."""
     latitude, longitude = seconds["latitude"], seconds["longitude"]
@@ -62,7 +61,7 @@ def pass_rows(
         "latitude": latitude[middles],
         "longitude": longitude[middles],
     }
-    for name, watch in _watches(seconds, alerts, events, trip, speeding_percent).items():
+    for name, watch in _watches(seconds, alerts, events, trip).items():
         happened, covered = (np.logical_or.reduceat(flags[by_cell], firsts) for flags in watch)
         columns[name] = np.ma.array(happened, mask=~(happened | covered))  # Masked becomes None.
     values = zip(*(column.tolist() for column in columns.values()), strict=True)
@@ -75,7 +74,6 @@ def _watches(
     alerts: Sequence[Mapping[str, Any]],
     events: Sequence[Mapping[str, Any]],
     trip: Mapping[str, Any],
-    speeding_percent: float,
 ) -> dict[str, tuple[NDArray[np.bool_], NDArray[np.bool_]]]:
     """For each kind, the seconds in which it happened, and those in which it could be seen."""
     count = len(seconds["time_s"])
@@ -87,13 +85,12 @@ def _watches(
         return at([a["time_s"] for a in alerts if a["due"] and a["kind"] in kinds])
 
     has_gap, has_camera = seconds["gap_covered"] == 1, ~np.isnan(seconds["pedestrian"])
-    chime_kmh = seconds["speed_limit_kmh"] * (1 + speeding_percent / 100)
     watches = {
         "gap_alert": (alerted(*GAP_ALERTS), has_gap),
         "pedestrian_alert": (alerted("pedestrian"), has_camera),
         "lane_alert": (alerted("lane"), has_camera),
         "tailgating": (seconds["tailgating"] == 1, has_gap),
-        "speeding": (seconds["speed_kmh"] > chime_kmh, ~np.isnan(seconds["speeding"])),
+        "speeding": (seconds["past_tolerance"] == 1, ~np.isnan(seconds["speeding"])),
     }
     for kind in ("acceleration", "braking", "cornering"):
         coverage = seconds["cornering_covered" if kind == "cornering" else "events_covered"]

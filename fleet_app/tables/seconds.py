@@ -10,7 +10,6 @@ from edge_app.core.outputs import Output, Row, Segment
 from fleet_app.tables import ends
 from fleet_app.tables.side_readings import SideReadings
 
-HIDDEN_END_M = ends.HIDDEN_END_M
 NOT_NUMBERS = ("t_ns", "steering_from")
 
 Values: TypeAlias = NDArray[np.float64]
@@ -18,7 +17,11 @@ Seconds: TypeAlias = dict[str, Values]  # Second k of the drive is at index k - 
 
 
 def seconds_of(
-    outputs: Sequence[Output], side: SideReadings, start_ns: int, restarts_s: Sequence[float] = ()
+    outputs: Sequence[Output],
+    side: SideReadings,
+    start_ns: int,
+    speeding_percent: float,
+    restarts_s: Sequence[float] = (),
 ) -> Seconds:
     """A second that a failing disk lost is there too, with everything unknown."""
     rows = [output for output in outputs if type(output) is Row]
@@ -37,5 +40,8 @@ def seconds_of(
             seconds["cnn_probability"][output.start_s : output.end_s] = output.cnn_probability
     seconds |= side.columns(start_ns, range(1, count + 1))
     seconds["distance_km"] = np.nan_to_num(seconds["speed_kmh"]) / 3600
+    # The harsh-events paper's speeding has a tolerance. Ours is the chime's.
+    tolerated_kmh = seconds["speed_limit_kmh"] * (1 + speeding_percent / 100)
+    seconds["past_tolerance"] = np.asarray(seconds["speed_kmh"] > tolerated_kmh, np.float64)
     seconds["near_end"] = ends.near_ends(seconds, restarts_s)
     return seconds

@@ -16,7 +16,7 @@ from fleet_app.studies.actions.trajectories import (
     cut,
 )
 from fleet_app.studies.scaling import Floats
-from fleet_app.tables.seconds import HIDDEN_END_M
+from fleet_app.tables.ends import HIDDEN_END_M
 
 JUMP_M = 25
 # A track that starts or stops faster than this has only met the edge of radio range.

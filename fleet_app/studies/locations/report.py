@@ -12,8 +12,8 @@ from fleet_app.studies.locations.naming import STYLES, Cluster
 from fleet_app.studies.locations.results import CHOSEN, METHODS, Results
 from fleet_app.studies.page import percent, write_page
 from fleet_app.studies.results import REPORT_FILE
+from fleet_app.tables.ends import HIDDEN_END_M
 from fleet_app.tables.passes import CELL_M
-from fleet_app.tables.seconds import HIDDEN_END_M
 
 FAIR_SILHOUETTE = 0.25
 FEW_VEHICLES = 300
