@@ -2,6 +2,8 @@
 PYTHON ?= python3
 UV := .tools/bin/uv
 BIN := .venv/bin
+# uv compiles the libraries, but not the project, which it only links to.
+COMPILE := $(BIN)/python -m compileall -q edge_app firmware_bridge fleet_app
 
 .PHONY: demo install dev test lint soak bench
 
@@ -11,9 +13,11 @@ demo: install
 # What a car needs. --inexact leaves the extras alone if `make dev` has added them.
 install: $(UV)
 	$(UV) sync --frozen --inexact --no-dev --python $(PYTHON)
+	@$(COMPILE)
 
 dev: $(UV)
 	$(UV) sync --frozen --all-extras --python $(PYTHON)
+	@$(COMPILE)
 
 # Many tests wait for emulated devices in real time, so three at once suit even two cores.
 test: dev
