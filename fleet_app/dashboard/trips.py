@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import date
+from itertools import pairwise
 from typing import IO, Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, HTTPException, Request, Response
@@ -28,6 +29,9 @@ KINDS = {
     "wrong": ("With an alert marked wrong", "alerts_marked_wrong > 0"),
     "dangerous": ("Flagged as dangerous", "(dangerous_accelerations OR dangerous_brakings)"),
 }
+LEAST_SORTED_TOGETHER, MOST_PERIODS = 32_768, 16  # Each period costs a pass over the trips.
+UNDATED_US = 2**62  # After every date.
+START_US = f"coalesce(epoch_us(start_utc), {UNDATED_US})"
 
 router = APIRouter()
 
@@ -102,10 +106,12 @@ def trips(
 def export(site: Site, chosen: Chosen, suffix: Literal["csv", "parquet"]) -> Response:
     where, params = chosen.where()
     schema = SCHEMAS["trips"]  # It has the units, which a query's result has lost.
-    sql = f"SELECT {', '.join(schema.names)} FROM trips WHERE {where} ORDER BY start_utc, trip"
+    sql = f"SELECT {', '.join(schema.names)} FROM trips WHERE {where}"
+    sql += f" AND {START_US} >= ? AND {START_US} < ? ORDER BY start_utc, trip"
+    periods = [[*params, *period] for period in _periods_us(site, where, params)]
 
     def write(file: IO[bytes]) -> None:
-        with site.warehouse.batches(sql, params) as batches:
+        with site.warehouse.batches_in_turn(sql, periods) as batches:
             if suffix == "csv":
                 write_csv(batches, file)
                 return
@@ -129,6 +135,17 @@ def trip(request: Request, site: Site, id: str) -> Response:
 def trip_file(site: Site, id: str) -> Response:
     report = render_report(read_trip(site, id), True, thresholds=site.warehouse.thresholds())
     return download(id, "html", lambda file: file.write(report.encode()))
+
+
+def _periods_us(site: Fleet, where: str, params: list[object]) -> list[tuple[int, int]]:
+    """They cover all time. A sort holds all of its rows, so each period is sorted apart."""
+    sql = f"""
+        SELECT DISTINCT {START_US} AS start_us FROM trips WHERE {where}
+        QUALIFY row_number() OVER (ORDER BY start_utc)
+            % greatest({LEAST_SORTED_TOGETHER}, count(*) OVER () // {MOST_PERIODS} + 1) = 0
+        ORDER BY start_us"""
+    edges_us = [row["start_us"] for row in site.warehouse.query(sql, params)]
+    return list(pairwise([-UNDATED_US, *edges_us, UNDATED_US + 1]))
 
 
 def _day_number(text: str) -> int | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from itertools import chain
 from pathlib import Path
 from threading import Lock
 from typing import Any, TypeAlias
@@ -51,6 +52,14 @@ class Warehouse:
     ) -> Iterator[pa.RecordBatchReader]:
         with self._cursor(show_ends) as cursor:
             yield cursor.sql(sql, params=params).to_arrow_reader(BATCH_ROWS)
+
+    @contextmanager
+    def batches_in_turn(self, sql: str, each: Sequence[Params]) -> Iterator[pa.RecordBatchReader]:
+        """The query's answers to each set of parameters, all from one state of the tables."""
+        with self._cursor(False) as cursor:
+            schema = cursor.sql(f"{sql} LIMIT 0", params=each[0]).to_arrow_table().schema
+            answers = (cursor.sql(sql, params=p).to_arrow_reader(BATCH_ROWS) for p in each)
+            yield pa.RecordBatchReader.from_batches(schema, chain.from_iterable(answers))
 
     def trip(self, trip: str, show_ends: bool = False) -> TripTables | None:
         with locked(self.folder / READERS_LOCK, shared=True):

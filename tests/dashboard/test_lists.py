@@ -5,12 +5,14 @@ import re
 import subprocess
 import sys
 import zipfile
+from datetime import UTC, datetime
 from urllib.parse import parse_qs
 
 import pyarrow.parquet as pq
 import pytest
 from dashboard.small_fleet import DRAWN_TRIPS, FORMULA, ODD_TRIP, SCRIPT, only_trips
 
+from fleet_app.dashboard import trips as trip_pages
 from fleet_app.dashboard.context import Fleet
 from fleet_app.dashboard.drivers import all_drivers
 from fleet_app.dashboard.settings import Settings
@@ -73,6 +75,20 @@ def test_a_driver_s_rate_pools_sums_and_follows_the_store(tmp_path):
     (driver,) = all_drivers(site)
     assert (driver["tailgating_km_per_100km"], driver["total_score"]) == (25, 50)
     assert driver["speeding_score"] is None
+
+
+def test_a_download_in_many_periods_has_each_trip_once_and_in_order(tmp_path, monkeypatch):
+    monkeypatch.setattr(trip_pages, "LEAST_SORTED_TOGETHER", 2)
+    monkeypatch.setattr(trip_pages, "download", lambda stem, suffix, write: write(file))
+    Registry(tmp_path, create=True)
+    site, file = Fleet(tmp_path, Settings()), io.BytesIO()
+    starts = [*(datetime(year, 1, 1, tzinfo=UTC) for year in (1969, 2026, 2027, 2099)), None]
+    made = [{"trip": f"t{n:02}", "participant": "A", "start_utc": starts[n % 5]} for n in range(15)]
+    site.warehouse.add([only_trips(*reversed(made))])
+    trip_pages.export(site, trip_pages.TripFilter(driver="A"), "parquet")
+    wanted = [trip["trip"] for first in range(5) for trip in made[first::5]]
+    assert pq.read_table(file)["trip"].to_pylist() == wanted
+    assert pq.ParquetFile(file).num_row_groups > 3
 
 
 def test_a_wrong_address_gets_its_cause(fleet):
