@@ -1,6 +1,10 @@
 """Replays one trip as it was and as it would be, and pairs the alerts of the two runs."""
 
-from collections.abc import Iterable, Sequence
+import dataclasses
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence
+from heapq import merge
+from itertools import repeat, tee
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -46,8 +50,9 @@ def compare_trip(change: Change, trip: Unpacked) -> Comparison:
         elif own.model.dir:
             new = new if change.model_dir else replace(new, model=ModelConfig())
             notes.append(f"the shipped model stands in for a unit's own, {own.model.dir}")
-    before, _ = _run(drive, trip.usable(old))
-    after, model_notes = _run(trip.read(new), trip.usable(new))
+    # Of a config, a reader heeds only this section.
+    drives = _twice(drive) if new.mobileye == own.mobileye else (drive, trip.read(new))
+    (before, after), model_notes = _run_both(drives, (trip.usable(old), trip.usable(new)))
     if drive.recorded is not None:  # The driver marked what the unit did, not what we replay.
         marked = [a for a in _due(drive.recorded, drive.start.t_ns) if a.marked_wrong]
         wrong = set(pair_up(before.alerts, marked))
@@ -62,12 +67,9 @@ def compare_trip(change: Change, trip: Unpacked) -> Comparison:
 
 def pair_up(before: Sequence[Episode], after: Sequence[Episode]) -> dict[int, int]:
     """By index. An alert that only moves a little is the same one; the nearest pair off first."""
-    near = sorted(
-        (abs(old.time_s - new.time_s), one, other)
-        for one, old in enumerate(before)
-        for other, new in enumerate(after)
-        if old.kind == new.kind and _are_close(old, new)
-    )
+    candidates = {*_begun_during(before, after)}
+    candidates.update((one, other) for other, one in _begun_during(after, before))
+    near = sorted((abs(before[a].time_s - after[b].time_s), a, b) for a, b in candidates)
     pairs: dict[int, int] = {}
     taken = set()
     for _, one, other in near:
@@ -77,15 +79,33 @@ def pair_up(before: Sequence[Episode], after: Sequence[Episode]) -> dict[int, in
     return pairs
 
 
-def _are_close(one: Episode, other: Episode) -> bool:
-    first_end_s = min(one.end_s or one.time_s, other.end_s or other.time_s)
-    return max(one.time_s, other.time_s) - first_end_s <= SAME_ALERT_WITHIN_S
+def _begun_during(ones: Sequence[Episode], others: Sequence[Episode]) -> Iterator[tuple[int, int]]:
+    """Each of `ones` with the `others` of its kind that begin in it, or just after, by index."""
+    starts = sorted((other.time_s, number) for number, other in enumerate(others))
+    for number, one in enumerate(ones):
+        for place in range(bisect_left(starts, (one.time_s,)), len(starts)):
+            start_s, other = starts[place]
+            if start_s - (one.end_s or one.time_s) > SAME_ALERT_WITHIN_S:
+                break
+            if others[other].kind == one.kind:
+                yield number, other
 
 
-def _run(drive: Drive, config: Config) -> tuple[Run, list[str]]:
-    _, model, samples, notes = prepare(drive, config)
-    outputs = list(run_drive(drive.start, samples, config, model.classify if model else None))
-    return Run(_due(outputs, drive.start.t_ns), _covered_km(outputs)), notes
+def _twice(drive: Drive) -> list[Drive]:
+    return [dataclasses.replace(drive, samples=samples) for samples in tee(drive.samples)]
+
+
+def _run_both(drives: Sequence[Drive], configs: Sequence[Config]) -> tuple[list[Run], list[str]]:
+    """Abreast, so that samples which they share need not be kept. The notes are the second's."""
+    outputs: list[list[Output]] = [[], []]
+    runs = []
+    for drive, config, own in zip(drives, configs, outputs, strict=True):
+        _, model, samples, notes = prepare(drive, config)
+        made = run_drive(drive.start, samples, config, model.classify if model else None)
+        runs.append(zip(made, repeat(own)))
+    for output, own in merge(*runs, key=lambda pair: pair[0].t_ns):
+        own.append(output)
+    return [Run(_due(own, drives[0].start.t_ns), _covered_km(own)) for own in outputs], notes
 
 
 def _due(outputs: Sequence[Output], start_ns: int) -> list[Episode]:

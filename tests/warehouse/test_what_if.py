@@ -1,5 +1,6 @@
 import csv
 import json
+import random
 import shutil
 import socket
 
@@ -93,6 +94,20 @@ def test_an_alert_that_moves_a_little_is_the_same_one():
     before = alerts(("headway", 5, 30), ("collision", 40, 41), ("collision", 46, 47))
     after = alerts(("headway", 9, 30), ("speeding", 40, 41), ("collision", 45.5, None))
     assert pair_up(before, after) == {0: 0, 2: 2}
+
+
+def test_two_alerts_pair_up_whichever_began_first():
+    rng = random.Random(1)
+
+    def alert():
+        start_s = rng.randrange(12) / 2
+        end_s = rng.choice([None, start_s + rng.randrange(6) / 2])
+        return Episode(start_s, end_s, rng.choice(["headway", "lane"]), True, "", False, False)
+
+    for one, other in ((alert(), alert()) for _ in range(500)):
+        first_end_s = min(a.end_s or a.time_s for a in (one, other))
+        is_same = one.kind == other.kind and max(one.time_s, other.time_s) <= first_end_s + 1
+        assert pair_up([one], [other]) == ({0: 0} if is_same else {})
 
 
 def test_a_cluster_gives_the_same_and_is_sent_every_file(
