@@ -88,12 +88,13 @@ class Writer:
     def remove(self, trips: set[str]) -> None:
         """Looks in the files themselves, so it does not rest on the catalogue's word."""
         thinned = {
-            old: self._copy([old], without=trips)
+            old: self._copy([old], without=held)
             for old in live_parts(self._registry)
-            if trips & parts.trips_in(self._folder, old)
+            if (held := trips & parts.trips_in(self._folder, old))
         }
         with self._commit() as db:
-            db.executemany("DELETE FROM sources WHERE trip = ?", ((trip,) for trip in trips))
+            in_index_order = ((trip,) for trip in sorted(trips))
+            db.executemany("DELETE FROM sources WHERE trip = ?", in_index_order)
             for old, part in thinned.items():
                 _replace(db, [old], part)
         self.sweep(at_once=True)
