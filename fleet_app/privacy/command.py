@@ -17,6 +17,7 @@ from edge_app.errors import SafeGapError
 from edge_app.wording import counted
 from fleet_app.extras import require_extras
 from fleet_app.receiver.terminal import show_table, store_option
+from fleet_app.tables.participant import participant_name
 
 if TYPE_CHECKING:
     from fleet_app.warehouse.warehouse import Warehouse
@@ -39,7 +40,12 @@ say = partial(click.echo, err=True)
     show_default=True,
 )
 @click.option("--table", "tables", metavar="NAME", multiple=True, help="Only this; repeat it.")
-@click.option("--participant", metavar="ID", help="Only their data, with their records.")
+@click.option(
+    "--participant",
+    metavar="ID",
+    type=participant_name,
+    help="Only their data, with their records.",
+)
 @click.option(
     "--show-ends",
     is_flag=True,
@@ -77,7 +83,7 @@ def export(
 
 
 @click.command()
-@click.argument("participant", metavar="ID")
+@click.argument("participant", metavar="ID", type=participant_name)
 @yes_option
 @dry_run_option
 @click.option("--allow-back", is_flag=True, help="Erase nothing: let an erased id be used again.")

@@ -13,7 +13,6 @@ from fleet_app.privacy.holdings import (
     holdings_of,
     name_waiting_trips,
     no_such_participant,
-    spellings_of,
 )
 from fleet_app.receiver import gone
 from fleet_app.receiver.registry import Registry, now_utc
@@ -41,26 +40,19 @@ def survey(warehouse: Warehouse, participant: str) -> Found:
     """What `erase` would delete. It fails for someone whom the store has never had."""
     registry = warehouse.registry
     name_waiting_trips(warehouse.root, registry)
-    theirs = [holdings_of(warehouse, name) for name in spellings_of(registry, participant)]
+    theirs = holdings_of(warehouse, participant)
     with registry.transaction() as db:
-        filters = (found for held in theirs for found in held.filters(db))
+        filters = theirs.filters(db)
         counts = (db.execute(f"SELECT count(*) {rows}", values) for _, rows, values in filters)
         row_count = sum(count.fetchone()[0] for count in counts)
         is_known = row_count or gone.is_erased(db, participant)
     if not is_known:
         raise no_such_participant(registry, participant, "erased")
-    held = Holdings([source for one in theirs for source in one.sources])
-    units = sorted({unit for one in theirs for unit in one.units()})
-    return Found(len(held.sources), held.size_bytes(), units, row_count)
+    return Found(len(theirs.sources), theirs.size_bytes(), sorted(theirs.units()), row_count)
 
 
 def erase(warehouse: Warehouse, participant: str) -> None:
     """Safe to run again, which finishes one that was cut off."""
-    for name in spellings_of(warehouse.registry, participant):
-        _erase(warehouse, name)
-
-
-def _erase(warehouse: Warehouse, participant: str) -> None:
     root, registry = warehouse.root, warehouse.registry
     with deleting(root):
         theirs = holdings_of(warehouse, participant)

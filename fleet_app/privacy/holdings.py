@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
-from unicodedata import normalize
 
 from edge_app.errors import SafeGapError
 from fleet_app.receiver.registry import Registry
@@ -102,13 +101,6 @@ def name_waiting_trips(root: Path, registry: Registry) -> None:
     """Outside a roster, only its log says whose a trip is."""
     if registry.query("SELECT 1 FROM sources WHERE state = 'waiting' AND participant IS NULL"):
         ingest_pending(root)
-
-
-def spellings_of(registry: Registry, participant: str) -> list[str]:
-    """An accented letter may be one character or two, and a store may hold the name both ways."""
-    composed = normalize("NFC", participant)
-    known = {name for name in _participants(registry) if normalize("NFC", name) == composed}
-    return sorted(known | {participant})
 
 
 def _participants(registry: Registry) -> list[str]:

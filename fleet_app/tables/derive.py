@@ -21,6 +21,7 @@ from fleet_app.tables.indicators import indicators
 from fleet_app.tables.intervals import interval_rows
 from fleet_app.tables.local_time import dating_of
 from fleet_app.tables.moments import Moments, is_due
+from fleet_app.tables.participant import participant_name
 from fleet_app.tables.passes import pass_rows
 from fleet_app.tables.schema import SCHEMAS, TripTables
 from fleet_app.tables.seconds import Seconds, seconds_of
@@ -116,9 +117,10 @@ def _identify(drive: Drive, path: Path) -> dict[str, Any]:
     own, facts = drive.config, drive.facts
     trial = own.trial if own else None
     name = parse_trip_name(path.name)
+    participant = trial.participant if trial else own.unit.id if own else UNNAMED
     return {
         "trip": drive_stem(path),
-        "participant": trial.participant if trial else own.unit.id if own else UNNAMED,
+        "participant": participant_name(participant),
         "phase": drive.start.phase,
         "unit": own.unit.id if own else None,
         "vehicle": trial.vehicle if trial else None,

@@ -10,6 +10,7 @@ from edge_app.cli.options import json_option
 from edge_app.errors import SafeGapError
 from fleet_app.extras import require_extras
 from fleet_app.receiver.terminal import show_table, store_option
+from fleet_app.tables.participant import participant_name
 
 
 @click.command()
@@ -60,7 +61,7 @@ def results(root: Path, as_json: bool) -> None:
 
 
 @click.command()
-@click.argument("participants", metavar="[PARTICIPANT]...", nargs=-1)
+@click.argument("participants", metavar="[PARTICIPANT]...", nargs=-1, type=participant_name)
 @store_option
 @click.option(
     "--url",

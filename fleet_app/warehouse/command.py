@@ -15,6 +15,7 @@ from edge_app.schedule import PHASES
 from edge_app.wording import printable
 from fleet_app.extras import require_extras
 from fleet_app.receiver.terminal import store_option
+from fleet_app.tables.participant import participant_name
 from fleet_app.timezone_option import timezone_option
 
 MOST_NOTES = 20
@@ -30,7 +31,12 @@ workers_option = click.option(
 @click.command()
 @click.argument("paths", metavar="[PATH]...", nargs=-1, type=click.Path(path_type=Path))
 @store_option
-@click.option("--participant", metavar="ID", help="Who drove. [default: a log's own, or unnamed]")
+@click.option(
+    "--participant",
+    metavar="ID",
+    type=participant_name,
+    help="Who drove. [default: a log's own, or unnamed]",
+)
 @click.option("--phase", type=click.Choice(PHASES, case_sensitive=False), help="Of the trial.")
 @config_option("Thresholds, model and map to replay each PATH with.")
 @mapping_option

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from unicodedata import normalize
 
 import msgspec
 
@@ -19,6 +18,7 @@ from fleet_app.receiver.files import LocalFiles
 from fleet_app.receiver.gone import ALLOW_BACK, ERASED, is_erased, why_gone
 from fleet_app.receiver.registry import now_utc
 from fleet_app.tables.derive import UNNAMED
+from fleet_app.tables.participant import participant_name
 from fleet_app.warehouse.catalogue import Source
 from fleet_app.warehouse.task import Reading
 from fleet_app.warehouse.warehouse import Warehouse
@@ -85,10 +85,10 @@ def _check_labels(path: Path, participant: str | None, reading: Reading) -> None
     drive = trip_log.read_trip_log(path)
     trial = drive.config.trial if drive.config else None
     for label, given, own in (
-        ("participant", participant, trial.participant if trial else None),
+        ("participant", participant, participant_name(trial.participant) if trial else None),
         ("phase", reading.phase, drive.start.phase),
     ):
-        if given and own and normalize("NFC", given) != normalize("NFC", own):
+        if given and own and given != own:
             raise SafeGapError(
                 f"{path} says its {label} is {own}, not {given}; leave out --{label}"
             )

@@ -52,9 +52,25 @@ def test_files_that_are_passed_over_are_named(fleet, tmp_path):
     assert f"passed over {folder / 'van.csv'}" in fleet("ingest", folder).stderr
 
 
-def test_erasure_finds_a_name_however_its_accents_are_encoded(warehouse, fleet, tmp_path):
-    for form, zone in (("NFC", "Z"), ("NFD", "")):
-        path = write(tmp_path / f"{form}.csv", zone)
-        fleet("ingest", path, "--participant", normalize(form, "Zoë"))
-    assert json.loads(fleet("erase", "Zoë", "--yes", "--json").stdout)["trips"] == 2
+@pytest.mark.parametrize("form", ["NFC", "NFD"])
+def test_a_name_is_one_person_however_its_accents_are_encoded(
+    warehouse, fleet, log, tmp_path, form
+):
+    composed, decomposed, typed = (normalize(each, "Zoë") for each in ("NFC", "NFD", form))
+    for name, zone in ((composed, "Z"), (decomposed, "")):
+        path = write(tmp_path / f"drive{zone}.csv", zone)
+        for spelling in (name, typed):
+            assert fleet("ingest", path, "--participant", spelling).exit_code == 0
+    config = Config(trial=TrialConfig(decomposed, Schedule(date(2027, 3, 1))))
+    (path := tmp_path / "trip.mcap").write_bytes(log(config=config))
+    fleet("ingest", path)
+    assert fleet("ingest", path, "--participant", typed).exit_code == 0
+    assert warehouse.query("SELECT participant FROM trips") == [{"participant": composed}] * 3
+
+    def report(*words):
+        return json.loads(fleet(*words, "--json").stdout)
+
+    assert report("export", "--participant", typed, "--out", tmp_path / "out")["rows"]["trips"] == 3
+    assert report("links", typed) == report("links")
+    assert report("erase", typed, "--yes")["trips"] == 3
     assert warehouse.sources() == []
