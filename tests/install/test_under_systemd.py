@@ -41,8 +41,7 @@ def start_receiver(box):
     return next(word for word in said.split() if word.startswith("sg1_"))
 
 
-@pytest.fixture(scope="module")
-def box():
+def running_unit():
     if subprocess.check_output(["/usr/bin/python3", "-V"]).split(b".")[1] != b"%d" % (
         sys.version_info.minor
     ):
@@ -56,6 +55,10 @@ def box():
         assert not os.access(box.root / "etc", os.W_OK)
         box.rig.stage.play()
         yield box
+
+
+box = pytest.fixture(running_unit, scope="module", name="box")
+own_box = pytest.fixture(running_unit, name="own_box")
 
 
 def trips(box):
@@ -234,7 +237,8 @@ def test_an_update_cut_during_its_start_check_is_rolled_back_at_boot(box):
 
 
 @pytest.mark.soak
-def test_a_good_update_stays_and_undo_stops_everything(box):
+def test_a_good_update_stays_and_undo_stops_everything(own_box):
+    box = own_box
     offer_update(box, "two", GPIO)
     box.run(*INSTALL)
     assert sorted(p.name for p in (box.root / "opt/safegap/releases").iterdir()) == ["one", "two"]
@@ -247,6 +251,17 @@ def test_a_good_update_stays_and_undo_stops_everything(box):
     assert box.show(DAEMON, "LoadState") == "not-found"
     assert not (box.root / "opt/safegap").exists()
     assert all(map(is_sealed, trips(box)))
+
+
+def test_a_deinstall_leaves_systemd_no_trace_of_the_unit(box):
+    """The last to use this box, as it leaves nothing installed."""
+    box.run("systemctl", "start", "safegap-receiver")
+    # The daemon fails if it sees its config go before it is stopped. This leaves no race.
+    put(box.root, f"run/systemd/system/{DAEMON}.d/fail.conf", "[Service]\nExecStopPost=false\n")
+    box.run("systemctl", "daemon-reload")
+    box.wait_for(lambda: "Receiving at" in box.journal())
+    assert "SafeGap is removed" in box.run("safegap", "deinstall", "--yes")
+    assert box.run("systemctl", "list-units", "--all", "--no-legend", DAEMON, UPLOADER) == ""
 
 
 @pytest.mark.soak

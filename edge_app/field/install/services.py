@@ -22,6 +22,8 @@ def _enabled(root: Path) -> list[str]:
 def stop(root: Path) -> None:
     if is_running(root) and (names := _enabled(root)):
         attempt("systemctl", "stop", *names)  # One that was never loaded counts as a failure.
+        # One that ended badly would stay listed as failed, even after its unit file has gone.
+        attempt("systemctl", "reset-failed", *names)
 
 
 def reload(root: Path) -> None:
