@@ -118,10 +118,13 @@ class Engine:
         t_ns = self._now_ns
         speed_kmh = self.readings.speed_kmh(t_ns)
         accepted = self._intake.gap(newest, speed_kmh)
+        is_echo = newest.source in ULTRASONICS
+        if is_echo and not self.readings.uses_echoes(speed_kmh):
+            return
         gap = self.readings.gap(t_ns, speed_kmh)
         # Echoes that are not good enough to give the gap are not good enough to warn on.
-        if accepted and (gap is newest or newest.source not in ULTRASONICS):
-            self._alerter.collision.track(newest)
+        if accepted and (gap is newest or not is_echo):
+            self._alerter.collision.track(newest, speed_kmh)
         self._look_ahead(t_ns, gap, speed_kmh)
 
     def _on_camera(self, camera: s.Camera) -> None:

@@ -94,13 +94,16 @@ class Readings:
         """The reading to believe about the road ahead; None when blind."""
         far = self.valid_gap("file" if "file" in self.gaps else "lidar", t_ns)
         far_m = None if far is None else far.gap_m
-        if speed_kmh is not None and speed_kmh <= self._rules.ultrasonic_max_kmh:
+        if self.uses_echoes(speed_kmh):
             echo = self._nearest_echo(t_ns, far_m)
             if echo is not None:
                 return echo
         if far_m is None and (self.last_camera is not None or "mobileye" in self.gaps):
             return self._camera_gap(t_ns, speed_kmh) or far
         return far
+
+    def uses_echoes(self, speed_kmh: float | None) -> bool:
+        return speed_kmh is not None and speed_kmh <= self._rules.ultrasonic_max_kmh
 
     def trusts_empty(self, gap: Gap | None) -> bool:
         return not (gap and gap.source == "lidar" and self.lidar_is_suspect)

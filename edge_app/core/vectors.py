@@ -21,7 +21,7 @@ def scaled(a: Vector, times: float) -> Vector:
 
 
 def towards(a: Vector, b: Vector, share: float) -> Vector:
-    return plus(a, minus(b, a), share)
+    return a[0] + (b[0] - a[0]) * share, a[1] + (b[1] - a[1]) * share, a[2] + (b[2] - a[2]) * share
 
 
 def dot(a: Vector, b: Vector) -> float:

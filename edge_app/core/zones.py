@@ -11,7 +11,8 @@ def time_headway_s(gap_m: float | None, speed_kmh: float | None) -> float | None
     if gap_m is None or not speed_kmh:
         return None
     # Rounded so that a gap of exactly 2.0 s is not put in the zone below by float error.
-    return round(gap_m * KMH_PER_MPS / speed_kmh, 6)
+    # Not by round(), which goes through decimal digits, and takes five times as long.
+    return (gap_m * KMH_PER_MPS / speed_kmh * 1e6 + 0.5) // 1 / 1e6
 
 
 def sees_far_enough(gap: Gap, speed_kmh: float, headway_s: float) -> bool:

@@ -3,7 +3,7 @@
 from edge_app.core.alerts.arbiter import URGENT, Arbiter
 from edge_app.core.alerts.camera_watch import CameraWatch
 from edge_app.core.alerts.collision import OTHER_OBJECT_SHARE, CollisionWatch
-from edge_app.core.alerts.concerns import AggressionWatch, SpeedingWatch
+from edge_app.core.alerts.concerns import AggressionWatch, Concern, SpeedingWatch
 from edge_app.core.alerts.headway_watch import HeadwayWatch
 from edge_app.core.alerts.lights import SteadyLight
 from edge_app.core.alerts.night import NightWatch
@@ -11,12 +11,13 @@ from edge_app.core.alerts.recent_road import RecentRoad
 from edge_app.core.alerts.track import Track
 from edge_app.core.outputs import Acknowledgement, Display, Light, Output, Private, Row, Segment
 from edge_app.core.readings import Readings
-from edge_app.core.samples import Gap, Press, Start
+from edge_app.core.samples import Camera, Gap, Press, Start
 from edge_app.core.settings import Settings
-from edge_app.core.units import SECOND_NS
+from edge_app.core.units import MILLISECOND_NS, SECOND_NS
 from edge_app.core.zones import time_headway_s
 
 ACKNOWLEDGE_NS = SECOND_NS
+SLOW_PERIOD_NS = 80 * MILLISECOND_NS  # Longer than the camera's, and shorter than a 10 Hz file's.
 
 
 class Alerter:
@@ -37,7 +38,11 @@ class Alerter:
         self._light = SteadyLight(settings)
         self.night = NightWatch(readings, outputs)
         self._acknowledgement: Acknowledgement | None = None
-        self._pressed_ns = t_ns
+        self._pressed_ns = self._slow_due_ns = t_ns
+        self._watched_camera: Camera | None = None
+        self._pedestrian: Concern | None = None
+        self._lane: Concern | None = None
+        self._too_fast: Concern | None = None
         self.display = Display(t_ns, "dark" if self._is_baseline else "blind", None, False)
         self.private = False
 
@@ -89,20 +94,17 @@ class Alerter:
             self._road.add(t_ns, headway_s, speed_kmh)
             if self._road.is_braking_hard() and self._road.closed_on_near_target():
                 self._arbiter.note_emergency_stop(t_ns)
-        camera_warns = camera is not None and camera.collision
-        pedestrian, lane = self._camera.update(t_ns, camera, readings.car_signals(t_ns))
-        concerns = [
-            concern
-            for concern in (
-                self.collision.update(t_ns, speed_kmh, camera_warns),
-                pedestrian,
-                lane,
-                self._headway.update(t_ns, headway_s, speed_kmh),
-                self._speeding.update(t_ns, speed_kmh, readings.speed_limit_kmh(t_ns)),
-                self._aggression.concern,
-            )
-            if concern
-        ]
+        if camera is not self._watched_camera or t_ns >= self._slow_due_ns:
+            self._watch_slow_sensors(t_ns, camera, speed_kmh)
+        watched = (
+            self.collision.update(t_ns, speed_kmh, camera is not None and camera.collision),
+            self._pedestrian,
+            self._lane,
+            self._headway.update(t_ns, headway_s, speed_kmh),
+            self._too_fast,
+            self._aggression.concern,
+        )
+        concerns = [*filter(None, watched)]
         self._arbiter.update(t_ns, concerns)
         trusts_empty = readings.trusts_empty(gap)
         light: Light = self._light.update(t_ns, gap, headway_s, speed_kmh, trusts_empty)
@@ -130,3 +132,12 @@ class Alerter:
         ):
             self.display = Display(t_ns, light, sound, fault, dim)
             self._outputs.append(self.display)
+
+    def _watch_slow_sensors(
+        self, t_ns: int, camera: Camera | None, speed_kmh: float | None
+    ) -> None:
+        """What no range frame can change, and so most frames need not pay for."""
+        readings = self._readings
+        self._watched_camera, self._slow_due_ns = camera, t_ns + SLOW_PERIOD_NS
+        self._pedestrian, self._lane = self._camera.update(t_ns, camera, readings.car_signals(t_ns))
+        self._too_fast = self._speeding.update(t_ns, speed_kmh, readings.speed_limit_kmh(t_ns))

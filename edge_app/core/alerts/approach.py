@@ -1,7 +1,8 @@
 """How we are nearing a target, and how far its track can be trusted."""
 
 from math import radians
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from edge_app.core.alerts.kinematics import time_to_collision_s
 from edge_app.core.alerts.tracker import FOLLOWED_NS, Target
@@ -16,13 +17,13 @@ SOLID_STEPPED_M, STEADY_MPS2 = 0.3, 3.0
 SPEED_ERROR_MPS, SPEED_ERROR_SHARE = 1.0, 0.08
 
 
-class Own(NamedTuple):
+class Own(Struct, frozen=True, gc=False):
     speed_mps: float | None
     yaw_dps: float | None
     turning_dps: float  # The largest recent yaw rate.
 
 
-class Approach(NamedTuple):
+class Approach(Struct, frozen=True, gc=False):
     closing_mps: float
     closing_mps2: float
     speed_mps: float  # Ours. With no reading, the target is taken to stand.
@@ -47,7 +48,7 @@ def approach(target: Target, t_ns: int, own: Own) -> Approach | None:
     steady_ttc_s = gap_m / closing_mps
     speed_mps = own.speed_mps or closing_mps
     lead_mps = speed_mps - closing_mps
-    if min(ttc_s, steady_ttc_s) > LOOK_AHEAD_S or lead_mps < -ONCOMING_MPS:
+    if (ttc_s > LOOK_AHEAD_S and steady_ttc_s > LOOK_AHEAD_S) or lead_mps < -ONCOMING_MPS:
         return None
     if abs(lead_mps) < SPEED_ERROR_MPS + SPEED_ERROR_SHARE * speed_mps:
         lead_mps = 0.0

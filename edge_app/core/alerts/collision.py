@@ -33,18 +33,18 @@ class CollisionWatch:
         self._alarming: Threat | None = None
         self.threat: Threat | None = None  # The latest assessment, whatever its score.
 
-    def track(self, gap: Gap) -> None:
-        t_ns, readings = gap.t_ns, self._readings
-        self._yaw_dps = readings.signal("yaw_rate_dps", t_ns)
+    def track(self, gap: Gap, speed_kmh: float | None) -> None:
+        t_ns = gap.t_ns
+        self._yaw_dps = self._readings.signal("yaw_rate_dps", t_ns)
         fading = TURN_FADES_S / (TURN_FADES_S + abs(t_ns - self._turned_ns) / SECOND_NS)
-        self._turning_dps = max(abs(self._yaw_dps or 0.0), self._turning_dps * fading)
+        turning_dps, faded_dps = abs(self._yaw_dps or 0.0), self._turning_dps * fading
+        self._turning_dps = turning_dps if turning_dps > faded_dps else faded_dps
         self._turned_ns = t_ns
         if gap.source not in self._trackers:
             self._trackers[gap.source] = Tracker(t_ns)
             # The lidar is the most exact, so it goes first.
             self._trackers = dict(sorted(self._trackers.items(), key=lambda t: t[0] != "lidar"))
         if gap.gap_m is not None and gap.valid:
-            speed_kmh = readings.speed_kmh(t_ns)
             own_mps = None if speed_kmh is None else speed_kmh / KMH_PER_MPS
             self._trackers[gap.source].update(gap, gap.gap_m, own_mps)
 

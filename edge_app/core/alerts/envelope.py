@@ -1,5 +1,6 @@
 """The protection envelope: up to what closing speed the sensors that work now can warn in time."""
 
+from functools import lru_cache
 from math import floor
 
 from edge_app.core.alerts.tracker import CONFIRM_NS
@@ -10,6 +11,7 @@ from edge_app.core.units import KMH_PER_MPS, SECOND_NS
 WARNING_S = 2.1  # What NHTSA's stopped-car test asks for.
 
 
+@lru_cache(maxsize=8)
 def protected_closing_kmh(reach_m: float) -> int:
     """A target is first seen at the reach, and must be confirmed before it may warn."""
     return floor(round(reach_m * KMH_PER_MPS / (WARNING_S + CONFIRM_NS / SECOND_NS), 6))

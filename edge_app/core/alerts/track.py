@@ -42,6 +42,7 @@ class SensorNoise:
 class Track:
     """A constant-acceleration Kalman filter on the gap. In scalars: numpy doubles the latency.
 
+    It runs for each frame, so it also does without min() and max(), which were a third of its time.
     `rate_mps` is negative when closing. The covariance terms are named g (gap), r (rate), a.
     """
 
@@ -63,7 +64,8 @@ class Track:
 
     def update(self, t_ns: int, gap_m: float, usual_step_ns: int) -> bool:
         """False, with the track unchanged, if the reading cannot be of the same object."""
-        dt = max(t_ns - self.seen_ns, MILLISECOND_NS) / SECOND_NS
+        step_ns = t_ns - self.seen_ns
+        dt = (step_ns if step_ns > MILLISECOND_NS else MILLISECOND_NS) / SECOND_NS
         half_dt2 = dt * dt / 2
         gg, gr, ga, rr, ra, aa = self._p
         q = JERK_DENSITY_M2PS5 * dt
@@ -86,10 +88,10 @@ class Track:
         if t_ns - self._marks[2] >= INDEPENDENT_AFTER_S * SECOND_NS:
             self._learn_noise(t_ns, gap_m)
         most_m = MOTION_STDS * std_m if self.hits >= MIN_HITS else inf  # The rate is still a guess.
-        motion_m = max(-most_m, min(most_m, miss_m))
-        spread = gg + self._noise.variance_m2 * max(1.0, INDEPENDENT_AFTER_S / dt)
+        motion_m = most_m if miss_m > most_m else -most_m if miss_m < -most_m else miss_m
+        weight = dt / INDEPENDENT_AFTER_S if dt < INDEPENDENT_AFTER_S else 1.0
+        spread = gg + self._noise.variance_m2 / weight
         kg, kr, ka = gg / spread, gr / spread, ga / spread
-        weight = min(1.0, dt / INDEPENDENT_AFTER_S)
         step_m = miss_m - motion_m
         self.gap_m = expected_m + kg * motion_m + STEP_SHARE * weight * step_m
         self.rate_mps += self.accel_mps2 * dt + kr * motion_m
@@ -105,7 +107,7 @@ class Track:
         fading = dt / (RECENT_S + dt)
         self.misfit_m2 += fading * ((gap_m - self.gap_m) ** 2 - self.misfit_m2)
         self.stepped_m += weight * abs(step_m) - fading * self.stepped_m
-        self.watched_ns += min(t_ns - self.seen_ns, usual_step_ns)
+        self.watched_ns += step_ns if step_ns < usual_step_ns else usual_step_ns
         self.seen_ns = t_ns
         self.hits += 1
         return True

@@ -52,11 +52,14 @@ class Tracker:
     def update(self, gap: Gap, gap_m: float, own_mps: float | None) -> None:
         """A target outlives its last reading for as long as a reading stands."""
         t_ns, target, challenger = gap.t_ns, self._target, self._challenger
-        if target and t_ns - target.seen_ns > self._coast_ns * (1 + target.lasted(FOLLOWED_NS)):
-            target = None
+        if target and (unseen_ns := t_ns - target.seen_ns) > self._coast_ns:
+            is_kept = unseen_ns <= 2 * self._coast_ns and target.lasted(FOLLOWED_NS)
+            target = target if is_kept else None
         if challenger and t_ns - challenger.seen_ns > self._coast_ns:
             challenger = None
-        self._coast_ns, self._farthest_m = gap.ttl_ns, max(self._farthest_m, gap_m)
+        self._coast_ns = gap.ttl_ns
+        if gap_m > self._farthest_m:
+            self._farthest_m = gap_m
         step_ns = LIDAR_STEP_NS if gap.source == "lidar" else gap.ttl_ns // 4
         if target:
             dt = (t_ns - target.seen_ns) / SECOND_NS
@@ -108,10 +111,11 @@ class Tracker:
             inherited_mps = target.inherited_rate_mps
             if inherited_mps is not None:
                 target.is_sliding = inherited_mps - rate_mps > IMPOSSIBLE_STEP_MPS
-        dt = max(dt, 0.0)
+        dt = dt if dt > 0 else 0.0
         target.earlier_rate_mps += (rate_mps - target.earlier_rate_mps) * dt / (RATE_LAG_S + dt)
         faded_mps2 = target.jolt_mps2 * JOLT_FADES_S / (JOLT_FADES_S + dt)
-        target.jolt_mps2 = max(faded_mps2, abs(target.accel_mps2))
+        jolt_mps2 = abs(target.accel_mps2)
+        target.jolt_mps2 = jolt_mps2 if jolt_mps2 > faded_mps2 else faded_mps2
         if not target.has_driven and own_mps is not None and target.lasted(SPEED_SETTLED_NS):
             lead_mps = own_mps + rate_mps
             target.has_moved |= lead_mps > STANDING_MPS + STANDING_SHARE * own_mps

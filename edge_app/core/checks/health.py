@@ -38,17 +38,17 @@ class SensorHealth:
         self._remarks["gps" if source == "map" else source] = text
 
     def check(self, t_ns: int) -> None:
+        any_fault = False
         for source, state in self.states.items():
             until_ns = self._good_until_ns.get(source)
             ok = until_ns is not None and t_ns <= until_ns
             if ok:
-                detail = "; ".join(
-                    filter(None, (self._advice.get(source), self._remarks.get(source)))
-                )
+                advice, remark = self._advice.get(source), self._remarks.get(source)
+                detail = f"{advice}; {remark}" if advice and remark else advice or remark or ""
             else:
                 silence = NOT_HEARD_YET if until_ns is None else "no readings"
-                detail = self._problems.get(source, silence)
-            if (ok, detail) != (state.ok, state.detail):
+                any_fault, detail = True, self._problems.get(source, silence)
+            if ok != state.ok or detail != state.detail:
                 self.states[source] = Health(t_ns, source, ok, detail)
                 self._outputs.append(self.states[source])
-        self.any_fault = not all(state.ok for state in self.states.values())
+        self.any_fault = any_fault

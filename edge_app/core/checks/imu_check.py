@@ -32,7 +32,7 @@ class ImuCheck:
             return False
         x, y, z, *_ = zip(*records, strict=True)
         gravity_g = hypot(sum(x), sum(y), sum(z)) / len(records) / IMU_COUNTS_PER_G
-        if min(max(axis) - min(axis) for axis in (x, y, z)) > WILD_RANGE_COUNTS:
+        if _is_wild(x) and _is_wild(y) and _is_wild(z):
             doubt = BABBLING
         elif not LEAST_G <= gravity_g <= MOST_G:
             doubt = "does not read 1 g of gravity"
@@ -43,3 +43,7 @@ class ImuCheck:
         if self._believed_ns is None or burst.t_ns - self._believed_ns > SECOND_NS // 4:
             self.problem = doubt
         return False
+
+
+def _is_wild(axis: tuple[int, ...]) -> bool:
+    return max(axis) - min(axis) > WILD_RANGE_COUNTS

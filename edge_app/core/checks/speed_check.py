@@ -72,18 +72,17 @@ class SpeedCheck:
 
     def _cross_examine(self, witness: Witness) -> None:
         """Once found stuck, a source stays so until it changes or another agrees with it."""
-        speed = witness.latest
-        others = [
-            other
-            for other in self._witnesses.values()
-            if other is not witness
-            and other.problem is None
-            and speed.t_ns - other.believed.t_ns <= other.believed.ttl_ns
-        ]
+        speed, others = witness.latest, []
         allowed_kmh = max(DISAGREE_KMH, DISAGREE_SHARE * speed.speed_kmh)
-        if any(abs(other.believed.speed_kmh - speed.speed_kmh) <= allowed_kmh for other in others):
-            witness.doubted_ns, witness.problem, witness.changes_owed = None, None, 0
-        elif witness.changes_owed:
+        for other in self._witnesses.values():
+            theirs = other.believed
+            if other is witness or other.problem or speed.t_ns - theirs.t_ns > theirs.ttl_ns:
+                continue
+            if abs(theirs.speed_kmh - speed.speed_kmh) <= allowed_kmh:
+                witness.doubted_ns, witness.problem, witness.changes_owed = None, None, 0
+                return
+            others.append(other)
+        if witness.changes_owed:
             back_again = abs(speed.speed_kmh - witness.believed.speed_kmh) <= DISAGREE_KMH
             # A source that was contradicted stays out through a pause in the others' readings.
             if others:
