@@ -10,6 +10,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
+from typing import TypeAlias
 
 import msgspec
 
@@ -19,15 +20,19 @@ from edge_app.sensors.device import PARKED_PERIOD_S, describe
 from edge_app.unit.heap import trim_heap
 
 DRIVEN, PARKED = b"d", b"p"  # What the daemon writes to our stdin.
-ASLEEP_WHILE_PARKED = ("steering_imu", "buttons")  # They cannot tell that a drive begins.
 IMU_PARKED_PAUSE_S = 0.22  # With its own 0.1 s, less than its FIFO holds.
+
+Reader: TypeAlias = Iterator[list[Sample]]
 
 
 def open_reader(
-    source: Source, parked: bool, config: Config, driven: threading.Event
-) -> tuple[Iterator[list[Sample]], str]:
-    """The reader and its port. Imported here, so python-obd and python-can never meet."""
-    if source == "obd" and config.obd and parked:
+    source: Source, may_poll: bool, config: Config, driven: threading.Event
+) -> tuple[Reader, str]:
+    """The reader, with what it does while parked, and its port.
+
+    Each is imported here, so that python-obd and python-can never meet.
+    """
+    if source == "obd" and config.obd and not may_poll:
         from edge_app.sensors import battery_reader
 
         return battery_reader.read(config.obd), config.obd.port
@@ -38,7 +43,8 @@ def open_reader(
     if imu := {"imu": config.imu, "steering_imu": config.steering_imu}.get(source):
         from edge_app.sensors import mpu6050_reader
 
-        return mpu6050_reader.read(imu, source), f"{imu.bus} at 0x{imu.address:02X}"
+        rest = _slowed_while_parked if source == "imu" else _asleep_while_parked
+        return rest(mpu6050_reader.read(imu, source), driven), f"{imu.bus} at 0x{imu.address:02X}"
     if source == "mobileye" and config.mobileye:
         from edge_app.sensors import mobileye_reader
 
@@ -56,8 +62,22 @@ def open_reader(
         from edge_app.sensors import button_reader
 
         pins = f"GPIO {buttons.mute_pin} and {buttons.wrong_pin}"
-        return button_reader.read(buttons), buttons.dir or pins
+        return _asleep_while_parked(button_reader.read(buttons), driven), buttons.dir or pins
     raise ValueError(f"{source} has no reader in this config")
+
+
+def _slowed_while_parked(reader: Reader, driven: threading.Event) -> Reader:
+    for samples in reader:
+        yield samples
+        driven.wait(IMU_PARKED_PAUSE_S)
+
+
+def _asleep_while_parked(reader: Reader, driven: threading.Event) -> Reader:
+    """For a device that cannot tell that a drive begins."""
+    for samples in reader:
+        yield samples
+        while not driven.wait(PARKED_PERIOD_S):
+            yield []
 
 
 def _follow_the_daemon(driven: threading.Event) -> None:
@@ -68,22 +88,18 @@ def _follow_the_daemon(driven: threading.Event) -> None:
 
 
 def main(argument: bytes) -> None:
-    source, parked, config = msgspec.json.decode(argument, type=tuple[Source, bool, Config])
+    source, may_poll, config = msgspec.json.decode(argument, type=tuple[Source, bool, Config])
     driven = threading.Event()
     driven.set()
     threading.Thread(target=_follow_the_daemon, args=[driven], daemon=True).start()
     logging.disable()  # Problems reach the user as notes, not as the libraries' own logging.
     encode_lines = msgspec.json.Encoder().encode_lines
-    reader, port = open_reader(source, parked, config, driven)
+    reader, port = open_reader(source, may_poll, config, driven)
     trim_heap()
     # Each write is shorter than PIPE_BUF, so a kill never leaves half a line in the pipe.
     try:
         for samples in reader:
             os.write(sys.stdout.fileno(), encode_lines(samples) or b"\n")
-            while source in ASLEEP_WHILE_PARKED and not driven.wait(PARKED_PERIOD_S):
-                os.write(sys.stdout.fileno(), b"\n")
-            if source == "imu":
-                driven.wait(IMU_PARKED_PAUSE_S)
     except BrokenPipeError:
         pass
     except Exception as error:  # Libraries raise all sorts on garbled input; each means start over.

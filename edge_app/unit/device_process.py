@@ -34,8 +34,8 @@ class DeviceProcess:
         self._decode_lines = msgspec.json.Decoder(Sample).decode_lines
         self._heard_ns = 0
         self._read_ns = time.monotonic_ns()
-        self._parked = self._closing = False
-        self._is_on_trip = True
+        self._closing = False
+        self._may_poll = self._is_on_trip = True
         self._changed = threading.Event()
         self._supervisor = threading.Thread(target=self._supervise, name=source, daemon=True)
         self._supervisor.start()
@@ -51,10 +51,10 @@ class DeviceProcess:
             self._read_ns = now_ns
         return samples
 
-    def set_parked(self, parked: bool) -> None:
+    def set_may_poll(self, may_poll: bool) -> None:
         """Swaps the reader for one that sends nothing to the car, or back."""
-        if parked != self._parked:
-            self._parked, self._read_ns = parked, time.monotonic_ns()
+        if may_poll != self._may_poll:
+            self._may_poll, self._read_ns = may_poll, time.monotonic_ns()
             self._changed.set()
 
     def set_on_trip(self, is_on_trip: bool) -> None:
@@ -84,7 +84,7 @@ class DeviceProcess:
             retry_s = min(2 * retry_s, LONGEST_RETRY_S)
 
     def _run_child(self, started_ns: int) -> None:
-        argument = (self._source, self._parked, self._config)
+        argument = (self._source, self._may_poll, self._config)
         # The reader ends when this pipe closes, as it does even if the daemon is killed outright.
         stdin, keep_alive = os.pipe()
         with os.fdopen(stdin, "rb"), os.fdopen(keep_alive, "wb", buffering=0) as orders:

@@ -56,7 +56,7 @@ class Inputs:
     def tend(self, power: PowerState) -> list[Sample]:
         """Called on each tick. Parked, only the devices that could notice a drive stay on."""
         if obd := self._devices.get("obd"):
-            obd.set_parked(not power.may_poll)
+            obd.set_may_poll(power.may_poll)
         for device in self._devices.values():
             device.set_on_trip(power.on_trip)
         if power.on_trip and self._range_config and not self._range:
