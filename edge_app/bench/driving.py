@@ -11,7 +11,7 @@ import psutil
 from edge_app.bench.figure import Figure, Plan
 from edge_app.bench.latency import Round, time_frames
 from edge_app.bench.live import BUILDS, QUIETER, Build, ProbedUnit, probed_unit
-from edge_app.bench.load import cpu_percent, memory_mb
+from edge_app.bench.load import cpu_percent, peak_memory_mb
 from edge_app.bench.logging_cost import disk_full, mb_per_hour
 from edge_app.bench.speed_age import measure_age_ms
 from edge_app.drives.trip_log import read_trip_log
@@ -20,7 +20,7 @@ from edge_app.unit.trip_store import numbered_trips
 from firmware_bridge.frame import RATE_HZ
 
 MEASURES = {"latency", "age", "cpu", "memory"}
-CPU_S, AGE_S = 10, 5
+CPU_S, AGE_S, MEMORY_S = 10, 5, 6
 # Past this, the floor's p99 is others' work, and almost any program is within twice of it.
 BUSY_TAIL = 10
 UPLOADING, STALLED, FULL = "logging and uploading", "disk stalled", "disk full"
@@ -61,15 +61,19 @@ def _drive(plan: Plan, build: Build) -> Taken:
     # A unit whose disk has been full will rightly complain of its log.
     stderr = subprocess.DEVNULL if "latency" in wanted else None
     with probed_unit(log_dir.parent, plan.frames, build, stderr) as unit:
-        if "cpu" in wanted or "memory" in wanted:
-            plan.show(f"{build}: CPU and memory", 0)
-            cpu = cpu_percent(unit, max(1, CPU_S * plan.scale))
-            found = {"cpu": cpu, "memory": memory_mb(unit)}
-            taken.values = {name: value for name, value in found.items() if name in wanted}
-            taken.values["processes"] = len(unit.processes())
+        if "cpu" in wanted:
+            plan.show(f"{build}: CPU", 0)
+            taken.values["cpu"] = cpu_percent(unit, max(1, CPU_S * plan.scale))
         if "age" in wanted:
             plan.show(f"{build}: age of the speed", 0)
             taken.values["age"] = measure_age_ms(unit, max(1, AGE_S * plan.scale))
+        if "memory" in wanted or "latency" in wanted:
+            unit.uploads.add_backlog(lasting_s=60 + 6 * plan.frames / RATE_HZ)
+            unit.wait_for("begin to upload", lambda: unit.uploads.received_bytes() > 0)
+        if "memory" in wanted:
+            plan.show(f"{build}: memory", 0)
+            taken.values["memory"] = peak_memory_mb(unit, max(1, MEMORY_S * plan.scale))
+            taken.values["processes"] = len(unit.processes())
         if "latency" in wanted:
             _time_rounds(plan, unit, taken)
     if not read_trip_log(numbered_trips(log_dir)[0][1]).facts["model_sha256"]:
@@ -86,8 +90,6 @@ def _time_rounds(plan: Plan, unit: ProbedUnit, taken: Taken) -> None:
     ]
     if is_safegap and psutil.LINUX:
         rounds.append((FULL, fewer, disk_full(unit.recorder())))
-    unit.uploads.add_backlog(lasting_s=60 + 6 * frames / RATE_HZ)
-    unit.wait_for("begin to upload", lambda: unit.uploads.received_bytes() > 0)
     for condition, count, during in rounds:
         show = partial(plan.show, f"{unit.build}: latency, {condition}")
         taken.rounds[condition] = time_frames(unit, count, during, show)

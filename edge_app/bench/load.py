@@ -2,6 +2,7 @@
 
 import time
 from contextlib import suppress
+from math import ceil
 from pathlib import Path
 
 import psutil
@@ -10,6 +11,8 @@ from edge_app.bench.live import SETTLE_S, ProbedUnit, wired_unit
 from edge_app.sim.scenarios import Phase, Scenario
 from edge_app.unit.trip_store import receipt_path, sealed_trips
 
+MEMORY_PERIOD_S = 0.5
+
 
 def cpu_percent(unit: ProbedUnit, duration_s: float) -> float:
     used_before_s, began_s = _used_s(unit), time.monotonic()
@@ -17,7 +20,15 @@ def cpu_percent(unit: ProbedUnit, duration_s: float) -> float:
     return 100 * (_used_s(unit) - used_before_s) / (time.monotonic() - began_s)
 
 
-def memory_mb(unit: ProbedUnit) -> float:
+def peak_memory_mb(unit: ProbedUnit, duration_s: float) -> float:
+    sizes_mb = []
+    for _ in range(ceil(duration_s / MEMORY_PERIOD_S)):
+        unit.run_for(MEMORY_PERIOD_S)
+        sizes_mb.append(_memory_mb(unit))
+    return max(sizes_mb)
+
+
+def _memory_mb(unit: ProbedUnit) -> float:
     """PSS, which counts shared libraries once. Only Linux has it."""
     processes = unit.processes()
     if psutil.LINUX:
