@@ -1,6 +1,8 @@
 """A drive with nothing to warn about, while every device fails at random."""
 
 import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 
 import psutil
 import pytest
@@ -99,10 +101,12 @@ def test_half_a_minute_of_random_faults(tmp_path):
 
 
 @pytest.mark.soak
-@pytest.mark.parametrize("seed", [2, 7])
-def test_an_hour_of_random_faults_keeps_memory_flat(tmp_path, seed):
-    memory_mb = drive_with_faults(tmp_path, 3599, seed)
+def test_an_hour_of_random_faults_keeps_memory_flat(tmp_path):
+    """Two units drive at once, each on its own seed, as both mostly wait."""
+    with ProcessPoolExecutor(2, get_context("fork")) as pool:
+        drives = [pool.submit(drive_with_faults, tmp_path / f"{n}", 3599, n) for n in (2, 7)]
 
-    (alert_mb, recorder_mb), (alert_end_mb, recorder_end_mb) = memory_mb[30], memory_mb[-1]
-    assert alert_end_mb - alert_mb < 1
-    assert recorder_end_mb - recorder_mb < 1
+    for memory_mb in (drive.result() for drive in drives):
+        (alert_mb, recorder_mb), (alert_end_mb, recorder_end_mb) = memory_mb[30], memory_mb[-1]
+        assert alert_end_mb - alert_mb < 1
+        assert recorder_end_mb - recorder_mb < 1
