@@ -69,11 +69,11 @@ def derive_tables(
     owner = {name: trip[name] for name in ("trip", "participant", "phase")}
     return TripTables(
         _table("trips", [trip], owner),
-        _rows_table(seconds, owner),
+        _columns_table("rows", seconds, owner),
         _table("intervals", interval_rows(outputs, seconds, start_ns), owner),
         _table("alerts", alerts, owner),
         _table("events", sorted(events, key=lambda event: event["start_s"]), owner),
-        _table("moments", moments.rows, owner),
+        _columns_table("moments", moments.columns(), owner),
         _table("passes", passes, owner),
     )
 
@@ -153,12 +153,12 @@ def _table(name: str, rows: Iterable[dict[str, Any]], owner: dict[str, Any]) -> 
     return pa.Table.from_pylist([row | owner for row in rows], SCHEMAS[name])
 
 
-def _rows_table(seconds: Seconds, owner: dict[str, Any]) -> pa.Table:
-    schema, count = SCHEMAS["rows"], len(seconds["time_s"])
+def _columns_table(name: str, values: Mapping[str, Any], owner: dict[str, Any]) -> pa.Table:
+    schema, count = SCHEMAS[name], len(values["time_s"])
     columns = [
         pa.repeat(pa.scalar(owner[field.name], field.type), count)
         if field.name in owner
-        else pa.array(seconds[field.name], from_pandas=True).cast(field.type)
+        else pa.array(values[field.name], from_pandas=True).cast(field.type)
         for field in schema
     ]
     return pa.Table.from_arrays(columns, schema=schema)

@@ -1,7 +1,11 @@
 """The seconds around each alert, as the engine believed them."""
 
+from array import array
 from collections import deque
-from typing import Any
+from math import inf, nan
+
+import numpy as np
+from numpy.typing import NDArray
 
 from edge_app.core.alerts.arbiter import MUTED
 from edge_app.core.engine import Engine
@@ -13,11 +17,28 @@ from edge_app.core.units import SECOND_NS
 BEFORE_NS, AFTER_NS = 15 * SECOND_NS, 5 * SECOND_NS
 WARM_UP_NS = 3 * SECOND_NS  # For the engine's checks to accept the sensors.
 STEP_NS = SECOND_NS // 10
+COLUMNS = (
+    *("alert", "time_s", "speed_kmh", "gap_m", "gap_valid", "accel_long_mps2", "accel_lat_mps2"),
+    *("yaw_rate_dps", "brake", "speed_limit_kmh"),
+)
 
 
 def is_due(alert: Alert) -> bool:
     """It sounded, or only a baseline or the driver's mute kept it silent."""
     return alert.sounded or alert.silenced or alert.reason.endswith(MUTED)
+
+
+class Listener(Engine):
+    """Comes to the engine's `readings`, but spares itself the labels and alerts."""
+
+    def _look_ahead(self, t_ns: int, gap: Gap | None, speed_kmh: float | None) -> None:
+        pass
+
+    def _review(self, t_ns: int) -> None:
+        pass
+
+    def _close_second(self) -> None:
+        self._second_ends_ns += SECOND_NS
 
 
 class Moments:
@@ -28,7 +49,11 @@ class Moments:
         self._alert_count = 0
         self._waiting: deque[tuple[int, int]] = deque()  # Each alert's number and time.
         self.recent: deque[Sample] = deque()
-        self.rows: list[dict[str, Any]] = []
+        self._cells = array("d")  # Row after row. Each alert has 200, so objects would add up.
+
+    def columns(self) -> dict[str, NDArray[np.float64]]:
+        """With NaN for unknown."""
+        return dict(zip(COLUMNS, np.array(self._cells).reshape(-1, len(COLUMNS)).T, strict=True))
 
     def add_output(self, output: Output) -> None:
         if type(output) is Alert:
@@ -51,7 +76,7 @@ class Moments:
         steps_before = min(BEFORE_NS, alert_ns - start.t_ns) // STEP_NS
         due_ns = alert_ns - steps_before * STEP_NS
         begin = Start(max(start.t_ns, due_ns - WARM_UP_NS), start.sensors, start.calibration)
-        engine, last_ns = Engine(begin, self._settings, None), 0
+        engine, last_ns = Listener(begin, self._settings, None), 0
         heard: dict[Source, Gap] = {}
         for sample in self.recent:
             while due_ns < sample.t_ns and due_ns <= alert_ns + AFTER_NS:
@@ -75,17 +100,16 @@ class Moments:
         # it would tell a replay's tracker that the car ahead had stopped coming nearer.
         newest = heard.get(gap.source) if gap else None
         is_held = gap and newest and newest.t_ns > gap.t_ns and newest.gap_m is None
-        self.rows.append(
-            {
-                "alert": alert,
-                "time_s": (t_ns - self._start.t_ns) / SECOND_NS,
-                "speed_kmh": speed_kmh,
-                "gap_m": gap.gap_m if gap and not is_held else None,
-                "gap_valid": gap is not None,
-                "accel_long_mps2": readings.signal("accel_long_mps2", t_ns),
-                "accel_lat_mps2": readings.signal("accel_lat_mps2", t_ns),
-                "yaw_rate_dps": readings.signal("yaw_rate_dps", t_ns),
-                "brake": switches.brake if switches else None if brake is None else brake > 0,
-                "speed_limit_kmh": None if limit_kmh == float("inf") else limit_kmh,
-            }
+        row = (
+            alert,
+            (t_ns - self._start.t_ns) / SECOND_NS,
+            speed_kmh,
+            gap.gap_m if gap and not is_held else None,
+            gap is not None,
+            readings.signal("accel_long_mps2", t_ns),
+            readings.signal("accel_lat_mps2", t_ns),
+            readings.signal("yaw_rate_dps", t_ns),
+            switches.brake if switches else None if brake is None else brake > 0,
+            None if limit_kmh == inf else limit_kmh,
         )
+        self._cells.fromlist([nan if cell is None else cell for cell in row])
