@@ -133,6 +133,7 @@ def retention(period: str | None, yes: bool, dry_run: bool, root: Path, as_json:
     wanted = _days(period) if period is not None else None
     warehouse, now = _open(root), datetime.now(UTC)
     from fleet_app.privacy import retention as work
+    from fleet_app.privacy.overdue import aged_by_arrival, amount_overdue
 
     days = work.retention_days(warehouse.registry) if period is None else wanted
     applies = period is not None and not dry_run
@@ -143,15 +144,15 @@ def retention(period: str | None, yes: bool, dry_run: bool, root: Path, as_json:
         verb = "would be" if period and dry_run else "is"
         _report(as_json, facts, f"Retention {verb} off: trips are kept until they are erased.")
         return
-    due = work.overdue(warehouse, days, now)
-    facts |= {"trips": len(due.sources), "size_bytes": due.size_bytes()}
+    due, size_bytes = amount_overdue(warehouse, days, now)
+    facts |= {"trips": due, "size_bytes": size_bytes}
     total = warehouse.registry.query("SELECT count(*) AS n FROM sources")[0]["n"]
-    what = f"{_amount(len(due.sources), due.size_bytes())} of {total:,}"
+    what = f"{_amount(due, size_bytes)} of {total:,}"
     what += f", from before {now - timedelta(days):%Y-%m-%d %H:%M} UTC"
     if not applies:
         verb = "would be" if period else "are"
         lines = [f"Trips {verb} kept for {days} days. Due for deletion: {what}."]
-        facts["aged_by_arrival"] = undated = work.aged_by_arrival(warehouse)
+        facts["aged_by_arrival"] = undated = aged_by_arrival(warehouse)
         if undated:
             lines.append(
                 f"Aged by their arrival, for want of a date: {undated:,} of {total:,}. "
@@ -161,9 +162,9 @@ def retention(period: str | None, yes: bool, dry_run: bool, root: Path, as_json:
         return
     if not yes:
         _confirm(f"Today is {now:%Y-%m-%d}. Keep trips for {days} days, and now delete {what}?")
-    elif due.sources and (doubt := work.clock_doubt(warehouse, now, MOST_JUMP_UNASKED)):
+    elif due and (doubt := work.clock_doubt(warehouse, now, MOST_JUMP_UNASKED)):
         raise SafeGapError(f"{doubt}, so nothing changed; if that is right, leave out --yes")
-    if due.sources:
+    if due:
         say("Deleting. If this is cut off, run it again.")
     work.set_retention(warehouse.registry, days, now)
     work.expire(warehouse, now)

@@ -6,10 +6,10 @@ from privacy.stores import EARLIER, LATER, NOW, OTHER, THEM
 from upload.depot import wait_for
 
 from edge_app.errors import SafeGapError
+from fleet_app.privacy.overdue import overdue
 from fleet_app.privacy.retention import (
     expire_unattended,
     keep_expiring,
-    overdue,
     retention_days,
     set_retention,
 )
@@ -63,7 +63,8 @@ def test_a_trip_with_no_date_or_a_wild_one_goes_by_its_arrival(desk):
     logs = [*desk.card(THEM)[:2], *desk.card(OTHER)]
     for log, year in zip(logs, (None, 1970, NOW.year - 20, 2099), strict=True):
         redate(desk, log, year and datetime(year, 1, 2, tzinfo=UTC))
-    assert [s["participant"] for s in overdue(desk.warehouse, 30, NOW).sources] == [EARLIER]
+    (due,) = overdue(desk.warehouse, 30, NOW).sources
+    assert due["trip"] in {source["trip"] for source in desk.warehouse.sources(EARLIER)}
     assert len(overdue(desk.warehouse, 30, NOW + timedelta(31)).sources) == 7
 
 
