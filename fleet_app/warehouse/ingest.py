@@ -1,17 +1,19 @@
 """Turns each waiting trip into tables, once."""
 
 import time
+from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from edge_app.errors import SafeGapError
 from fleet_app.receiver.files import LocalFiles
 from fleet_app.receiver.gone import ALLOW_BACK, is_erased
 from fleet_app.tables.schema import TripTables
 from fleet_app.warehouse.catalogue import Source
 from fleet_app.warehouse.dispatch import Crew, run_trips
 from fleet_app.warehouse.locks import locked
-from fleet_app.warehouse.task import Failure, tables_of
+from fleet_app.warehouse.task import Failure, Task, tables_of
 from fleet_app.warehouse.warehouse import ROWS_PER_COMMIT, Warehouse
 
 COMMIT_EVERY_S = 30.0  # The most work that a kill can undo.
@@ -47,27 +49,37 @@ def ingest_pending(
         # By part, so that a rebuild rewrites each few times.
         sql = "SELECT trip FROM sources WHERE state = 'waiting' ORDER BY part, rowid"
         trips = [row["trip"] for row in registry.query(sql)]
-        held: list[tuple[Source, TripTables]] = []
-        row_count, committed_s = 0, time.monotonic()
         with closing(run_trips(warehouse, tables_of, trips, crew or Crew())) as outcomes:
-            for task, outcome in outcomes:
-                if isinstance(outcome, Failure):
-                    _record(warehouse, task.source, outcome, result)
-                    continue
-                if _is_of_someone_erased(warehouse, outcome):
-                    refusal = Failure(f"its participant was erased; {ALLOW_BACK}", False, True)
-                    _record(warehouse, task.source, refusal, result)
-                    continue
-                if task.source["placement"] is None:
-                    for note in outcome.trips["notes"][0].as_py():
-                        result.notes.setdefault(note, []).append(task.source["file"])
-                held.append((task.source, outcome))
-                row_count += sum(map(len, outcome))
-                if row_count >= ROWS_PER_COMMIT or time.monotonic() - committed_s > COMMIT_EVERY_S:
-                    _commit(warehouse, held, result)
-                    held, row_count, committed_s = [], 0, time.monotonic()
-        _commit(warehouse, held, result)
+            _store(warehouse, outcomes, result)
     return result
+
+
+def _store(
+    warehouse: Warehouse, outcomes: Iterable[tuple[Task, TripTables | Failure]], result: Ingested
+) -> None:
+    held: list[tuple[Source, TripTables]] = []
+    row_count, committed_s = 0, time.monotonic()
+    try:
+        for task, outcome in outcomes:
+            if isinstance(outcome, Failure):
+                _record(warehouse, task.source, outcome, result)
+                continue
+            if _is_of_someone_erased(warehouse, outcome):
+                refusal = Failure(f"its participant was erased; {ALLOW_BACK}", False, True)
+                _record(warehouse, task.source, refusal, result)
+                continue
+            if task.source["placement"] is None:
+                for note in outcome.trips["notes"][0].as_py():
+                    result.notes.setdefault(note, []).append(task.source["file"])
+            held.append((task.source, outcome))
+            row_count += sum(map(len, outcome))
+            if row_count >= ROWS_PER_COMMIT or time.monotonic() - committed_s > COMMIT_EVERY_S:
+                _commit(warehouse, held, result)
+                held, row_count, committed_s = [], 0, time.monotonic()
+    except SafeGapError:  # The workers failed, but what they did before is sound.
+        _commit(warehouse, held, result)
+        raise
+    _commit(warehouse, held, result)
 
 
 def _is_of_someone_erased(warehouse: Warehouse, tables: TripTables) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Executor, Future, wait
-from concurrent.futures.process import BrokenProcessPool
+from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from importlib import import_module
 from importlib.metadata import version
@@ -18,6 +18,9 @@ QUEUED_PER_WORKER = 2
 MAX_QUEUED_BYTES = 256_000_000  # Of raw files that travel with their tasks.
 CLUSTER_WAIT_S = 10
 KILLED = Failure("it killed its worker, perhaps for lack of memory; free some and retry", True)
+# An hour of driving takes about 2 s. The least allows for a small file that unpacks to a large one.
+LEAST_PATIENCE_S = 600
+PATIENCE_S_PER_MB = 60
 
 Result = TypeVar("Result")
 
@@ -26,6 +29,10 @@ class Workers(NamedTuple):
     executor: Executor
     size: int
     deaths: tuple[type[BaseException], ...]  # How this executor says that a worker died.
+    is_ours: bool = True  # Whether leaving it ends the workers.
+
+
+Lost = tuple[Task, Failure]  # A task that gave no answer, and its fate if that happens alone too.
 
 
 def map_trips(
@@ -37,31 +44,31 @@ def map_trips(
 ) -> Generator[tuple[Task, Result | Failure], None, None]:
     """In any order. A task that comes with a failure is passed through, and not run."""
     queue = iter(tasks)
-    suspects: list[Task] = []
+    suspects: list[Lost] = []
 
     def start() -> AbstractContextManager[Workers]:
         return _on_cluster(cluster) if cluster else _here(min(workers or cores(), task_count))
 
     while task_count:
         with start() as pool:
-            # A death fails every task that was under way. Run alone, only the guilty one dies.
+            # A death or a stall fails every task under way. Run alone, only the guilty one does.
             while suspects:
-                task, died = suspects.pop(), list[Task]()
-                yield from _until_a_death(pool, work, iter([(task, None)]), died)
-                if died:
-                    yield task, KILLED
+                (task, _), lost = suspects.pop(), list[Lost]()
+                yield from _until_a_loss(pool, work, iter([(task, None)]), lost)
+                if lost:
+                    yield lost[0]
                     break
             else:
-                yield from _until_a_death(pool, work, queue, suspects)
+                yield from _until_a_loss(pool, work, queue, suspects)
                 if not suspects:
                     return
 
 
-def _until_a_death(
+def _until_a_loss(
     pool: Workers,
     work: Callable[..., Result],
     queue: Iterator[tuple[Task, Failure | None]],
-    died: list[Task],
+    lost: list[Lost],
 ) -> Iterator[tuple[Task, Result | Failure]]:
     running: dict[Future[Result | Failure], Task] = {}
 
@@ -70,7 +77,7 @@ def _until_a_death(
         return len(running) < QUEUED_PER_WORKER * pool.size and queued_bytes < MAX_QUEUED_BYTES
 
     while True:
-        while not died and has_room() and (item := next(queue, None)):
+        while not lost and has_room() and (item := next(queue, None)):
             task, failure = item
             if failure:
                 yield task, failure
@@ -78,15 +85,31 @@ def _until_a_death(
             try:
                 running[pool.executor.submit(attempt, work, task)] = task
             except pool.deaths:
-                died.append(task)
+                lost.append((task, KILLED))
         if not running:
             return
-        for future in wait(running, return_when=FIRST_COMPLETED).done:
+        patience_s = max(map(_patience_s, running.values()))
+        if not (done := wait(running, patience_s, FIRST_COMPLETED).done):
+            stall = f"gave no answer in {patience_s / 60:,.0f} min"
+            if not pool.is_ours:  # The stuck workers would fail sound trips too.
+                files = ", ".join(task.source["file"] for task in running.values())
+                raise SafeGapError(
+                    f"the cluster {stall} on {files}; restart its workers, or leave out --cluster"
+                )
+            failure = Failure(f"its worker {stall}; check the file and its disk, and retry", True)
+            lost += [(task, failure) for task in running.values()]
+            return
+        for future in done:
             task = running.pop(future)
             try:
                 yield task, future.result()
             except pool.deaths:
-                died.append(task)
+                lost.append((task, KILLED))
+
+
+def _patience_s(task: Task) -> float:
+    size_bytes: int = task.source["size_bytes"] or 0
+    return LEAST_PATIENCE_S + PATIENCE_S_PER_MB * size_bytes / 1e6
 
 
 def _software() -> str:
@@ -94,14 +117,27 @@ def _software() -> str:
 
 
 @contextmanager
-def _here(size: int) -> Iterator[Workers]:
+def killable_pool(size: int) -> Iterator[ProcessPoolExecutor]:
+    """Leaving it ends even a stopped worker, which SIGTERM would not reach."""
     with stoppable_pool(size) as executor:
+        try:
+            yield executor
+        finally:
+            for worker in list(executor._processes.values()):
+                worker.kill()
+            # Or the pool would wait for ever for the rest of a result that was half sent.
+            executor._result_queue._writer.close()  # type: ignore[attr-defined]
+
+
+@contextmanager
+def _here(size: int) -> Iterator[Workers]:
+    with killable_pool(size) as executor:
         try:  # Or workers that cannot start at all would have every trip blamed in turn.
             with starting_workers():
                 trials = [executor.submit(_software) for _ in range(size)]
             for trial in trials:
-                trial.result()
-        except BrokenProcessPool:
+                trial.result(LEAST_PATIENCE_S)
+        except (BrokenProcessPool, TimeoutError):
             raise SafeGapError("no worker process could start; free some memory") from None
         yield Workers(executor, size, (BrokenProcessPool,))
 
@@ -129,7 +165,8 @@ def _on_cluster(address: str) -> Iterator[Workers]:
                 f"start some that have {_software()} and its fleet extra"
             )
         size = sum(client.nthreads().values())
+        executor = client.get_executor(pure=False)
         try:
-            yield Workers(client.get_executor(pure=False), size, (distributed.KilledWorker,))
+            yield Workers(executor, size, (distributed.KilledWorker,), is_ours=False)
         except (CancelledError, distributed.comm.CommClosedError):
             raise SafeGapError(f"the cluster at {address} went away; start it again") from None

@@ -1,7 +1,9 @@
 """Small stores, and the trips that go into them."""
 
+import gc
 import os
 import signal
+from multiprocessing.queues import SimpleQueue
 
 import pyarrow as pa
 
@@ -51,6 +53,15 @@ def contents(warehouse):
     return {
         name: warehouse.query(f'FROM "{name}" ORDER BY ALL', show_ends=True) for name in SCHEMAS
     }
+
+
+def stop_on_second(trip):
+    """Work that is stopped half-way through sending its result."""
+    if "-000002-" in trip.path.name:
+        (results,) = (each for each in gc.get_objects() if type(each) is SimpleQueue)
+        os.write(results._writer.fileno(), (10**6).to_bytes(4, "big"))
+        os.kill(os.getpid(), signal.SIGSTOP)
+    return trip.path.name
 
 
 def die_on_second(trip):

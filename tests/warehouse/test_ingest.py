@@ -1,20 +1,32 @@
 import json
+import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
+from threading import Event
 
 import psutil
 import pytest
 from dashboard.site import serving
 from upload.depot import wait_for
 from upload.test_delivery import s3  # noqa: F401
-from warehouse.stores import contents, die_on_second, made_up, trips_of, upload, write_drive
+from warehouse.stores import (
+    contents,
+    die_on_second,
+    made_up,
+    stop_on_second,
+    trips_of,
+    upload,
+    write_drive,
+)
 
 from edge_app.errors import SafeGapError
 from fleet_app.receiver.files import RawFiles
 from fleet_app.receiver.registry import Registry
 from fleet_app.receiver.store import Store
-from fleet_app.warehouse import ingest
+from fleet_app.warehouse import ingest, pool
 from fleet_app.warehouse.dispatch import Crew, run_trips
 from fleet_app.warehouse.ingest import ingest_pending
 from fleet_app.warehouse.pool import KILLED
@@ -74,6 +86,59 @@ def test_a_trip_that_kills_its_worker_stops_no_other(warehouse, log):
     assert sorted(task.source["trip"] for task, _ in outcomes) == trips
     assert [task.source["trip"] for task, outcome in outcomes if outcome == KILLED] == [trips[1]]
     assert not list(warehouse.folder.glob("scratch-*"))
+
+
+@pytest.fixture
+def three_trips(warehouse, log, monkeypatch):
+    """Patience is short with the second alone, so that a slow machine fails no other."""
+    data, patience_s = log(), pool._patience_s
+    trips = [upload(warehouse.root, data, number) for number in range(1, 4)]
+    monkeypatch.setattr(
+        pool, "_patience_s", lambda t: 0.2 if t.source["trip"] == trips[1] else patience_s(t)
+    )
+    return trips
+
+
+def test_a_file_that_hangs_its_worker_is_set_aside_and_can_be_retried(warehouse, three_trips):
+    first, hanging, last = three_trips
+    raw = raw_path(warehouse, hanging)
+    kept = raw.rename(raw.with_suffix(".kept"))
+    os.mkfifo(raw)  # Opening it never returns, as on a dead network disk.
+    (problem,) = ingest_pending(warehouse.root, Crew(workers=2)).set_aside
+    assert (problem["file"], "gave no answer" in problem["reason"]) == (f"{hanging}.mcap", True)
+    assert (trips_of(warehouse), warehouse.waiting()) == ([first, last], 0)
+    kept.replace(raw)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(pool, "_patience_s", lambda _: pool.LEAST_PATIENCE_S)
+        assert ingest_pending(warehouse.root, retry=True).trips == 1
+
+
+def test_a_stopped_worker_is_ended(warehouse, three_trips):
+    ((_, outcome),) = run_trips(warehouse, stop_on_second, three_trips[1:2], Crew())
+    assert "gave no answer" in outcome.reason
+    assert psutil.STATUS_STOPPED not in [child.status() for child in psutil.Process().children()]
+
+
+def test_a_cluster_that_stalls_is_named_and_its_work_is_kept(warehouse, three_trips, monkeypatch):
+    first, hanging, last = three_trips
+    attempt, freed = pool.attempt, Event()
+
+    @contextmanager
+    def cluster(_):
+        with ThreadPoolExecutor(2) as executor:
+            try:
+                yield pool.Workers(executor, 2, (), is_ours=False)
+            finally:
+                freed.set()
+
+    def hang(work, task):
+        return freed.wait() if task.source["trip"] == hanging else attempt(work, task)
+
+    monkeypatch.setattr(pool, "_on_cluster", cluster)
+    monkeypatch.setattr(pool, "attempt", hang)
+    with pytest.raises(SafeGapError, match=f"the cluster gave no answer .* on {hanging}.mcap;"):
+        ingest_pending(warehouse.root, Crew("a stand-in"))
+    assert (trips_of(warehouse), warehouse.waiting()) == ([first, last], 1)
 
 
 def test_a_kill_and_then_two_ingests_at_once_give_each_trip_once(warehouse, log):
