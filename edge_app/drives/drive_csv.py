@@ -7,6 +7,9 @@ from math import isnan
 from pathlib import Path
 from typing import get_args
 
+import numpy as np
+
+from edge_app.core.labels import ONE_SECOND_AT_MOST_S
 from edge_app.core.samples import (
     DEFAULT_TTL_NS,
     Gap,
@@ -21,12 +24,15 @@ from edge_app.core.samples import (
 from edge_app.drives.csv_columns import REQUIRED, Columns, Values, read_columns
 from edge_app.drives.csv_table import Table, open_text
 from edge_app.drives.drive import Drive
+from edge_app.drives.held_speeds import Proof, without_held_speeds
 
 # "No target" in a file is taken as given, so its reach covers any headway at any speed.
 FILE_REACH_M = 10_000.0
 TTL_STEPS = 2.5
 TYPICAL_OF_STEPS = 9
 LOOK_AHEAD_STEPS = 5
+# The format has the empty cell for "no reading", so a full one is believed unless plainly held.
+PLAINLY_HELD = Proof(fewest_stairs=10, shortest_hold_s=ONE_SECOND_AT_MOST_S)
 
 
 def read_drive_csv(path: Path) -> Drive:
@@ -34,7 +40,13 @@ def read_drive_csv(path: Path) -> Drive:
     with open_text(path) as file:
         table = Table(path, file, REQUIRED)
         columns = read_columns(table)
-    return Drive(Start(0), samples_of(columns), notes=table.notes)
+    kmh = np.asarray(columns.values["speed_kmh"])
+    is_read = ~np.isnan(kmh)
+    times_ns = np.asarray(columns.times_ns)[is_read]
+    samples = without_held_speeds(
+        samples_of(columns), times_ns, kmh[is_read], table.notes, PLAINLY_HELD
+    )
+    return Drive(Start(0), samples, notes=table.notes)
 
 
 def check_drive_csv_header(path: Path) -> None:

@@ -14,6 +14,7 @@ from edge_app.drives.csv_columns import Columns
 from edge_app.drives.csv_table import quoted
 from edge_app.drives.drive import Drive
 from edge_app.drives.drive_csv import samples_of, ttls_ns
+from edge_app.drives.held_speeds import Proof, without_held_speeds
 from edge_app.drives.imports.log import SEGMENT, SPEEDS, Log
 from edge_app.drives.imports.positions import Fix, fresh_fixes, speeds_along, without_jumps
 from edge_app.drives.imports.speeds import BRIDGED_S, Speeds, filled, from_column, from_stretches
@@ -49,7 +50,10 @@ def assemble(log: Log) -> Drive:
     others = Columns(
         array("q", _ns(times_s)), {name: array("d", column) for name, column in columns.items()}
     )
-    samples = heapq.merge(_speed_samples(speeds), samples_of(others), key=attrgetter("t_ns"))
+    readings = without_held_speeds(
+        _speed_samples(speeds), np.array(_ns(speeds.times_s)), speeds.kmh, log.notes, Proof()
+    )
+    samples = heapq.merge(readings, samples_of(others), key=attrgetter("t_ns"))
     return Drive(Start(0), samples, notes=log.notes, facts=facts)
 
 
