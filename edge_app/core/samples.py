@@ -65,6 +65,7 @@ class Speed(Record, frozen=True):
     source: Source
     speed_kmh: float
     ttl_ns: int = DEFAULT_TTL_NS
+    is_timed: bool = True  # False: it was measured too loosely in time to show a manoeuvre.
 
 
 class Gap(Record, frozen=True):

@@ -10,6 +10,7 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
+from edge_app.core.motion.speed_slope import HOLE_NS
 from edge_app.core.samples import Sample, Speed
 from edge_app.core.units import KMH_PER_MPS, SECOND_NS
 
@@ -34,24 +35,28 @@ def without_held_speeds(
     proof: Proof,
 ) -> Iterable[Sample]:
     """`times_ns` and `kmh` are those of the speeds among `samples`."""
-    is_stale = _stale_rows(times_ns / SECOND_NS, kmh, proof)
+    is_stale, usual_hold_s = _stale_rows(times_ns / SECOND_NS, kmh, proof)
     if not is_stale.any():
         return samples
+    # The seconds between long holds are the calm ones, so they would give too low a rate.
+    is_timed = usual_hold_s * SECOND_NS <= HOLE_NS
     notes.append(
         f"its speed is held between updates, so {is_stale.sum():,} of {len(kmh):,} speeds, each "
-        "before a jump, were not taken for readings; a harsh event among them goes unseen"
+        "before a jump, were not taken for readings"
     )
     kept = np.flatnonzero(~is_stale)
     stands_ns = np.zeros(len(kmh), np.int64)
     stands_ns[kept[:-1]] = np.diff(times_ns[kept]) * (np.diff(kept) > 1)
-    return _thinned(samples, zip(map(bool, is_stale), map(int, stands_ns), strict=True))
+    fates = zip(map(bool, is_stale), map(int, stands_ns), strict=True)
+    return _thinned(samples, fates, is_timed)
 
 
 def _stale_rows(
     times_s: NDArray[np.float64], kmh: NDArray[np.float64], proof: Proof
-) -> NDArray[np.bool_]:
-    """A steady speed repeats too, and a hard stop may follow it. So the whole log is judged.
+) -> tuple[NDArray[np.bool_], float]:
+    """Which rows are repeats, and how long a hold lasts.
 
+    A steady speed repeats too, and a hard stop may follow it. So the whole log is judged.
     It is held if most of its jumps follow a repeat, and it has stairs: a change, a short hold,
     and a jump the same way. Even then, repeats that end in a small change were as good as true.
     """
@@ -67,8 +72,8 @@ def _stale_rows(
     goes_on = change_kmh * np.concatenate(([0.0], change_kmh))[:-1] > 0
     stairs = (ends_hold & goes_on & (wait_s <= LONGEST_HOLD_S)).sum()
     if stairs < proof.fewest_stairs or 2 * ends_hold.sum() <= (is_jump & is_moving).sum():
-        return is_stale
-    usual_s = np.percentile(wait_s[ends_hold], HOLD_PERCENTILE)
+        return is_stale, 0.0
+    usual_s = float(np.percentile(wait_s[ends_hold], HOLD_PERCENTILE))
     doubt_s = np.clip(usual_s, LEAST_DOUBT_S, LONGEST_HOLD_S)
     trusted = np.maximum(starts, np.searchsorted(times_s, times_s[changes] - doubt_s))
     for last_trusted, jump in zip(trusted[ends_repeats], changes[ends_repeats], strict=True):
@@ -79,10 +84,12 @@ def _stale_rows(
         is_near = times_s[jump] - times_s[jump - 2] <= LEAST_DOUBT_S
         if is_near and not is_stale[jump] and kmh[jump - 2]:  # A moving car must not seem to stand.
             is_stale[jump - 1] = True
-    return is_stale
+    return is_stale, usual_s
 
 
-def _thinned(samples: Iterable[Sample], fates: Iterator[tuple[bool, int]]) -> Iterator[Sample]:
+def _thinned(
+    samples: Iterable[Sample], fates: Iterator[tuple[bool, int]], is_timed: bool
+) -> Iterator[Sample]:
     """A reading stands for as long as its repeats did, so no second loses its speed."""
     for sample in samples:
         if type(sample) is not Speed:
@@ -90,4 +97,4 @@ def _thinned(samples: Iterable[Sample], fates: Iterator[tuple[bool, int]]) -> It
             continue
         is_stale, stands_ns = next(fates)
         if not is_stale:
-            yield replace(sample, ttl_ns=stands_ns) if stands_ns > sample.ttl_ns else sample
+            yield replace(sample, ttl_ns=max(stands_ns, sample.ttl_ns), is_timed=is_timed)

@@ -59,6 +59,15 @@ def test_a_log_too_slow_to_show_an_event_does_not_claim_that_it_had_none(tmp_pat
     assert summary["harsh_events"]["braking"] is None
 
 
+def test_calm_stretches_between_long_holds_do_not_make_the_event_rate_known(tmp_path):
+    times_s = np.arange(DURATION_S + 1.0)
+    kmh = held(times_s[::4], times_s, 1.25)
+    kmh[100:] = kmh[100] + times_s[100:] % 2
+    _, summary = replayed(write(tmp_path, "app's log", times_s, kmh))
+    assert summary["harsh_events"]["braking"] is None
+    assert summary["valid_share"]["events"] == 0
+
+
 @pytest.mark.parametrize(("mps2", "is_harsh"), [(2.5, False), (4.2, True)])
 def test_two_updates_within_one_second_are_not_one_second_s_change(tmp_path, mps2, is_harsh):
     times_s, updates_s = np.arange(0, 120, 0.1), np.arange(0, 120, 0.9)

@@ -33,7 +33,7 @@ class SpeedSlope:
         if last is not None:
             step_ns = speed.t_ns - last.t_ns
             is_soon = 0 <= step_ns <= HOLE_NS and step_ns <= last.ttl_ns
-            self._is_unbroken = is_soon and speed.source == last.source
+            self._is_unbroken = is_soon and speed.source == last.source and speed.is_timed
             if not self._is_unbroken:
                 self.close()
             elif speed.speed_kmh == last.speed_kmh:
