@@ -21,8 +21,10 @@ def stoppable_pool(workers: int) -> Iterator[ProcessPoolExecutor]:
     try:
         yield pool
     finally:
-        for worker in list(pool._processes.values()):  # `terminate_workers` needs Python 3.14.
-            worker.terminate()
+        for worker in list(pool._processes.values()):  # `kill_workers` needs Python 3.14.
+            worker.kill()  # SIGTERM would not reach one that is stopped.
+        # Or the pool would wait for ever for the rest of a result that was half sent.
+        pool._result_queue._writer.close()  # type: ignore[attr-defined]
         pool.shutdown(cancel_futures=True)
 
 

@@ -9,9 +9,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from threading import Event, Thread
 
+from edge_app.worker_pool import stoppable_pool
 from fleet_app.warehouse.catalogue import open_catalogue
 from fleet_app.warehouse.ingest import Ingested, ingest_pending
-from fleet_app.warehouse.pool import killable_pool
 
 POLL_S = 0.5
 RETRY_AFTER_S = 60.0  # For trips that a disk or S3 failure left waiting.
@@ -51,7 +51,7 @@ def _watch(root: Path, stop: Event) -> None:
 
 def _ingest(root: Path, stop: Event) -> None:
     """Merging tables is heavy too, so the whole ingest has a process, which a stop just kills."""
-    with killable_pool(1) as pool:
+    with stoppable_pool(1) as pool:
         pool.submit(os.nice, NICENESS)  # Its own workers inherit this.
         future = pool.submit(ingest_pending, root)
         while not wait([future], POLL_S).done:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Executor, Future, wait
-from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
 from contextlib import AbstractContextManager, contextmanager
 from importlib import import_module
 from importlib.metadata import version
@@ -117,21 +117,8 @@ def _software() -> str:
 
 
 @contextmanager
-def killable_pool(size: int) -> Iterator[ProcessPoolExecutor]:
-    """Leaving it ends even a stopped worker, which SIGTERM would not reach."""
-    with stoppable_pool(size) as executor:
-        try:
-            yield executor
-        finally:
-            for worker in list(executor._processes.values()):
-                worker.kill()
-            # Or the pool would wait for ever for the rest of a result that was half sent.
-            executor._result_queue._writer.close()  # type: ignore[attr-defined]
-
-
-@contextmanager
 def _here(size: int) -> Iterator[Workers]:
-    with killable_pool(size) as executor:
+    with stoppable_pool(size) as executor:
         try:  # Or workers that cannot start at all would have every trip blamed in turn.
             with starting_workers():
                 trials = [executor.submit(_software) for _ in range(size)]
