@@ -10,6 +10,7 @@ from fleet_app.dashboard.trends import SCORES, summary
 from fleet_app.dashboard.trips import TripFilter, find_trips
 from fleet_app.receiver.gone import is_erased
 from fleet_app.tables.derive import UNNAMED
+from fleet_app.tables.participant import participant_name
 from fleet_app.trial.links import link_path
 
 SORTABLE = ("participant", "trips", "distance_km", "last_utc", "gap_alerts_per_100km", *SCORES)
@@ -26,7 +27,7 @@ def all_drivers(site: Fleet) -> list[Figures]:
 def drivers(
     request: Request, site: Site, name: str = "", sort: str = "participant", page: int = 1
 ) -> Response:
-    part = name.strip().casefold()
+    part = participant_name(name).strip().casefold()
     found = [driver for driver in all_drivers(site) if part in driver["participant"].casefold()]
     listing = Listing(request, len(found), page, sort, SORTABLE)
     rows = listing.cut(listing.ordered(found))

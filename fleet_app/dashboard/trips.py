@@ -16,6 +16,7 @@ from fleet_app.dashboard.downloads import download
 from fleet_app.dashboard.listing import PAGE_ROWS, Listing
 from fleet_app.privacy.spreadsheet import write_csv
 from fleet_app.report.page import render_report
+from fleet_app.tables.participant import participant_name
 from fleet_app.tables.schema import SCHEMAS, TripTables
 
 SORTABLE = (
@@ -53,7 +54,7 @@ class TripFilter:
         holds = "contains(lower(participant || chr(10) || trip), lower(?))"
         tests = {
             "participant = ?": self.driver,
-            holds: self.search.strip(),
+            holds: participant_name(self.search).strip(),
             "phase = ?": self.phase,
             "epoch_ms(start_utc) // 86400000 >= ?": _day_number(self.since),
             "epoch_ms(start_utc) // 86400000 <= ?": _day_number(self.until),

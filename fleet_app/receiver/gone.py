@@ -4,9 +4,9 @@ import hashlib
 import secrets
 import sqlite3
 from functools import lru_cache
-from unicodedata import normalize
 
 from edge_app.upload.protocol import sha256_of
+from fleet_app.tables.participant import participant_name
 
 ERASED, EXPIRED = "erased", "expired"
 NOBODY = 0  # The placement of an erased participant's tokens, which is no placement's id.
@@ -57,5 +57,5 @@ def _fingerprint(db: sqlite3.Connection, participant: str) -> str | None:
 @lru_cache(maxsize=4096)
 def _slow_hash(participant: str, salt: str) -> str:
     """Codes are short, so each guess at one should cost something."""
-    name = normalize("NFC", participant).encode(errors="surrogateescape")
+    name = participant_name(participant).encode(errors="surrogateescape")
     return hashlib.scrypt(name, salt=salt.encode(), n=2**13, r=8, p=1, dklen=32).hex()
