@@ -1,10 +1,7 @@
 """Replays one trip as it was and as it would be, and pairs the alerts of the two runs."""
 
-import dataclasses
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
-from heapq import merge
-from itertools import repeat, tee
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -50,9 +47,8 @@ def compare_trip(change: Change, trip: Unpacked) -> Comparison:
         elif own.model.dir:
             new = new if change.model_dir else replace(new, model=ModelConfig())
             notes.append(f"the shipped model stands in for a unit's own, {own.model.dir}")
-    # Of a config, a reader heeds only this section.
-    drives = _twice(drive) if new.mobileye == own.mobileye else (drive, trip.read(new))
-    (before, after), model_notes = _run_both(drives, (trip.usable(old), trip.usable(new)))
+    before, _ = _run(drive, trip.usable(old))
+    after, model_notes = _run(trip.read(new), trip.usable(new))
     if drive.recorded is not None:  # The driver marked what the unit did, not what we replay.
         marked = [a for a in _due(drive.recorded, drive.start.t_ns) if a.marked_wrong]
         wrong = set(pair_up(before.alerts, marked))
@@ -91,21 +87,10 @@ def _begun_during(ones: Sequence[Episode], others: Sequence[Episode]) -> Iterato
                 yield number, other
 
 
-def _twice(drive: Drive) -> list[Drive]:
-    return [dataclasses.replace(drive, samples=samples) for samples in tee(drive.samples)]
-
-
-def _run_both(drives: Sequence[Drive], configs: Sequence[Config]) -> tuple[list[Run], list[str]]:
-    """Abreast, so that samples which they share need not be kept. The notes are the second's."""
-    outputs: list[list[Output]] = [[], []]
-    runs = []
-    for drive, config, own in zip(drives, configs, outputs, strict=True):
-        _, model, samples, notes = prepare(drive, config)
-        made = run_drive(drive.start, samples, config, model.classify if model else None)
-        runs.append(zip(made, repeat(own)))
-    for output, own in merge(*runs, key=lambda pair: pair[0].t_ns):
-        own.append(output)
-    return [Run(_due(own, drives[0].start.t_ns), _covered_km(own)) for own in outputs], notes
+def _run(drive: Drive, config: Config) -> tuple[Run, list[str]]:
+    _, model, samples, notes = prepare(drive, config)
+    outputs = list(run_drive(drive.start, samples, config, model.classify if model else None))
+    return Run(_due(outputs, drive.start.t_ns), _covered_km(outputs)), notes
 
 
 def _due(outputs: Sequence[Output], start_ns: int) -> list[Episode]:
