@@ -225,6 +225,19 @@ class Engine:
             self._outputs.append(Calibrated(t_ns, calibration))
 
 
+class Listener(Engine):
+    """Comes to the engine's `readings`, but spares itself the labels and alerts."""
+
+    def _look_ahead(self, t_ns: int, gap: s.Gap | None, speed_kmh: float | None) -> None:
+        pass
+
+    def _review(self, t_ns: int) -> None:
+        pass
+
+    def _close_second(self) -> None:
+        self._second_ends_ns += SECOND_NS
+
+
 def run_drive(
     start: s.Start, samples: Iterable[s.Sample], settings: Settings, classify: Classifier | None
 ) -> Iterator[Output]:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_app.core.alerts.arbiter import MUTED
-from edge_app.core.engine import Engine
+from edge_app.core.engine import Listener
 from edge_app.core.outputs import Alert, Output, Row
 from edge_app.core.samples import Gap, Sample, Source, Start
 from edge_app.core.settings import Settings
@@ -26,19 +26,6 @@ COLUMNS = (
 def is_due(alert: Alert) -> bool:
     """It sounded, or only a baseline or the driver's mute kept it silent."""
     return alert.sounded or alert.silenced or alert.reason.endswith(MUTED)
-
-
-class Listener(Engine):
-    """Comes to the engine's `readings`, but spares itself the labels and alerts."""
-
-    def _look_ahead(self, t_ns: int, gap: Gap | None, speed_kmh: float | None) -> None:
-        pass
-
-    def _review(self, t_ns: int) -> None:
-        pass
-
-    def _close_second(self) -> None:
-        self._second_ends_ns += SECOND_NS
 
 
 class Moments:
@@ -91,7 +78,7 @@ class Moments:
         if due_ns == last_ns:
             self._read(engine, alert, due_ns, heard)
 
-    def _read(self, engine: Engine, alert: int, t_ns: int, heard: dict[Source, Gap]) -> None:
+    def _read(self, engine: Listener, alert: int, t_ns: int, heard: dict[Source, Gap]) -> None:
         readings = engine.readings
         speed_kmh = readings.speed_kmh(t_ns)
         gap, limit_kmh = readings.gap(t_ns, speed_kmh), readings.speed_limit_kmh(t_ns)
