@@ -4,11 +4,10 @@ import numpy as np
 from motion import rig, roads
 
 from edge_app.core.calibration import Calibration
-from edge_app.core.engine import Engine
+from edge_app.core.engine import Engine, Listener
 from edge_app.core.samples import Camera, CarSignals, Gap, SpeedLimit, Start, Tick
 from edge_app.core.settings import Settings
 from edge_app.core.units import to_ns
-from fleet_app.tables.moments import Listener
 
 SENSORS = ("obd", "lidar", "ultrasonic_a", "mobileye", "imu")
 
