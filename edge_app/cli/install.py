@@ -132,7 +132,8 @@ def _edited_copy(config_path: Path) -> Path:
     try:
         load_config(copy)
     except SafeGapError as error:
-        mistake = str(error).removeprefix(f"{copy}: ")  # The copy is about to be deleted.
+        # The copy is about to be deleted, so its name is of no use.
+        mistake = str(error).removeprefix(f"{copy}: ").replace(str(copy), "it")
         raise SafeGapError(f"the edit was dropped, and nothing changed: {mistake}") from None
     return copy
 

@@ -126,8 +126,12 @@ def test_a_cut_before_any_write_is_rolled_back(root, kit, config, unit, tmp_path
     assert len(list(card.rglob("*.mcap"))) == 1
 
 
-@pytest.mark.parametrize(("line", "is_taken"), [("dangerous_s = 2.2", True), ("danger = 2", False)])
-def test_an_edit_is_installed_only_if_it_is_right(root, config, safegap, tmp_path, line, is_taken):
+@pytest.mark.parametrize(
+    ("line", "mistake"),
+    [("dangerous_s = 2.2", None), ("danger = 2", "unknown key zones.danger"), ("[[x", "it is not")],
+)
+def test_an_edit_is_installed_only_if_it_is_right(root, config, safegap, tmp_path, line, mistake):
+    is_taken = mistake is None
     install(request(root, config), print)
     editor = put(tmp_path, "editor", f"#!/bin/sh\nprintf '[zones]\\n{line}\\n' >> \"$1\"\n")
     editor.chmod(0o755)
@@ -137,5 +141,5 @@ def test_an_edit_is_installed_only_if_it_is_right(root, config, safegap, tmp_pat
     )
 
     assert (done.returncode == 0) == is_taken, done.stderr
-    assert ("nothing changed: unknown key zones.danger" in done.stderr) != is_taken
+    assert (f"nothing changed: {mistake}" in done.stderr) != is_taken
     assert (line in (root / "etc/safegap/config.toml").read_text()) == is_taken
