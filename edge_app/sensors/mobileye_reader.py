@@ -17,7 +17,7 @@ from edge_app.sensors.mobileye import MobileyeDecoder
 WAIT_S = 0.25
 # Left alone, python-can's slcan back end wakes every millisecond, and sleeps 2 s on opening.
 SLCAN_OPTIONS = {"timeout": WAIT_S, "sleep_after_open": 0.1}
-REOPEN_AFTER_NS = 3 * SECOND_NS  # An slcan adapter that has reset says nothing until reopened.
+REOPEN_AFTER_NS = 3 * SECOND_NS  # An slcan adapter that has reset says nothing until set up again.
 PARKED_REOPEN_AFTER_NS = 300 * SECOND_NS  # The camera goes off with the car, and a start is costly.
 BACKLOG_GAP_S = 0.02
 LONGEST_BACKLOG_NS = SECOND_NS  # A busy bus never leaves that gap.
@@ -78,7 +78,7 @@ def listen(
     decoder = MobileyeDecoder(config.sign_unit)
     heard_ns = time.monotonic_ns()
     arrived_ns = resumed_ns = heard_ns - SECOND_NS  # Opening the bus ends a silence too.
-    complained_ns = -SECOND_NS
+    complained_ns, set_up_ns = -SECOND_NS, heard_ns
     problem = f"no Mobileye frames on {config.channel}"
     in_backlog = False
     while True:
@@ -103,6 +103,9 @@ def listen(
         is_parked = driven is not None and not driven.is_set()
         if now_ns - heard_ns > (PARKED_REOPEN_AFTER_NS if is_parked else REOPEN_AFTER_NS):
             raise DeviceError(problem)
+        if config.interface == "slcan" and now_ns - max(heard_ns, set_up_ns) > REOPEN_AFTER_NS:
+            set_up_ns = now_ns  # Parked: cranking may reset it, and it may be all that can wake us.
+            bus.set_bitrate(config.bitrate)  # type: ignore[attr-defined]
         if samples or message is None:
             yield samples
 
