@@ -18,6 +18,7 @@ BRISK_MPS2 = 1.0
 # How long before a jump the repeats are doubted: most of the log's holds, within these bounds.
 HOLD_PERCENTILE = 90
 LEAST_DOUBT_S, LONGEST_HOLD_S = 4.0, 10.0
+FEW_STAIRS, LONG_SHARE = 4, 0.2  # So many long ones may be a driver's, as on cruise control.
 
 
 class Proof(NamedTuple):
@@ -35,11 +36,9 @@ def without_held_speeds(
     proof: Proof,
 ) -> Iterable[Sample]:
     """`times_ns` and `kmh` are those of the speeds among `samples`."""
-    is_stale, usual_hold_s = _stale_rows(times_ns / SECOND_NS, kmh, proof)
+    is_stale, is_timed = _stale_rows(times_ns / SECOND_NS, kmh, proof)
     if not is_stale.any():
         return samples
-    # The seconds between long holds are the calm ones, so they would give too low a rate.
-    is_timed = usual_hold_s * SECOND_NS <= HOLE_NS
     notes.append(
         f"its speed is held between updates, so {is_stale.sum():,} of {len(kmh):,} speeds, each "
         "before a jump, were not taken for readings"
@@ -53,8 +52,8 @@ def without_held_speeds(
 
 def _stale_rows(
     times_s: NDArray[np.float64], kmh: NDArray[np.float64], proof: Proof
-) -> tuple[NDArray[np.bool_], float]:
-    """Which rows are repeats, and how long a hold lasts.
+) -> tuple[NDArray[np.bool_], bool]:
+    """Which rows are repeats, and whether the others still come often enough to show events.
 
     A steady speed repeats too, and a hard stop may follow it. So the whole log is judged.
     It is held if most of its jumps follow a repeat, and it has stairs: a change, a short hold,
@@ -70,10 +69,11 @@ def _stale_rows(
     is_moving = kmh[starts] > 0  # A standing car's repeats say nothing of the logger.
     ends_hold = ends_repeats & is_moving & (wait_s > proof.shortest_hold_s)
     goes_on = change_kmh * np.concatenate(([0.0], change_kmh))[:-1] > 0
-    stairs = (ends_hold & goes_on & (wait_s <= LONGEST_HOLD_S)).sum()
+    is_under_way = is_jump & is_moving & goes_on & (wait_s <= LONGEST_HOLD_S)
+    stairs = (is_under_way & ends_hold).sum()
     if stairs < proof.fewest_stairs or 2 * ends_hold.sum() <= (is_jump & is_moving).sum():
-        return is_stale, 0.0
-    usual_s = float(np.percentile(wait_s[ends_hold], HOLD_PERCENTILE))
+        return is_stale, True
+    usual_s = np.percentile(wait_s[ends_hold], HOLD_PERCENTILE)
     doubt_s = np.clip(usual_s, LEAST_DOUBT_S, LONGEST_HOLD_S)
     trusted = np.maximum(starts, np.searchsorted(times_s, times_s[changes] - doubt_s))
     for last_trusted, jump in zip(trusted[ends_repeats], changes[ends_repeats], strict=True):
@@ -84,7 +84,9 @@ def _stale_rows(
         is_near = times_s[jump] - times_s[jump - 2] <= LEAST_DOUBT_S
         if is_near and not is_stale[jump] and kmh[jump - 2]:  # A moving car must not seem to stand.
             is_stale[jump - 1] = True
-    return is_stale, usual_s
+    # The seconds between long holds are the calm ones, so they would give too low a rate.
+    long_stairs = (is_under_way & (wait_s * SECOND_NS > HOLE_NS)).sum()
+    return is_stale, bool(long_stairs <= max(FEW_STAIRS, LONG_SHARE * is_under_way.sum()))
 
 
 def _thinned(

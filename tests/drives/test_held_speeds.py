@@ -68,6 +68,14 @@ def test_calm_stretches_between_long_holds_do_not_make_the_event_rate_known(tmp_
     assert summary["valid_share"]["events"] == 0
 
 
+def test_a_steady_speed_before_a_stop_is_no_sign_of_a_slow_logger(tmp_path):
+    each_second_kmh = [0, 5, 10, 15, 20, *range(22, 80, 2), *[80] * 20, 58, 36, 14, *[0] * 8]
+    kmh = np.repeat(each_second_kmh, 5)
+    _, summary = replayed(write(tmp_path, "app's log", np.arange(len(kmh)) / 5, kmh))
+    assert any("held" in note for note in summary["notes"])
+    assert summary["harsh_events"]["braking"] == 1
+
+
 @pytest.mark.parametrize(("mps2", "is_harsh"), [(2.5, False), (4.2, True)])
 def test_two_updates_within_one_second_are_not_one_second_s_change(tmp_path, mps2, is_harsh):
     times_s, updates_s = np.arange(0, 120, 0.1), np.arange(0, 120, 0.9)
