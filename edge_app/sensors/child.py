@@ -62,7 +62,7 @@ def open_reader(
         from edge_app.sensors import button_reader
 
         pins = f"GPIO {buttons.mute_pin} and {buttons.wrong_pin}"
-        return _asleep_while_parked(button_reader.read(buttons), driven), buttons.dir or pins
+        return button_reader.read(buttons, driven), buttons.dir or pins
     raise ValueError(f"{source} has no reader in this config")
 
 
@@ -76,8 +76,10 @@ def _asleep_while_parked(reader: Reader, driven: threading.Event) -> Reader:
     """For a device that cannot tell that a drive begins."""
     for samples in reader:
         yield samples
-        while not driven.wait(PARKED_PERIOD_S):
-            yield []
+        if not driven.is_set():
+            while not driven.wait(PARKED_PERIOD_S):
+                yield []
+            next(reader)  # What it has gathered meanwhile is stale, and that is no fault.
 
 
 def _follow_the_daemon(driven: threading.Event) -> None:

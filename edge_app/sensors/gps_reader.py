@@ -16,7 +16,7 @@ from edge_app.sensors.nmea import PATIENCE_NS, NmeaDecoder
 from edge_app.speed_map.limits import MapLimits
 from edge_app.speed_map.roads import MapError
 
-REPORT_EVERY_NS = 350_000_000
+REPORT_EVERY_NS = 700_000_000
 # A UART hands over a few bytes at a time. Letting them gather saves hundreds of wake-ups a second.
 GATHER_S = 0.05
 READ_BYTES = 4096

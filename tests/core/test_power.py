@@ -8,7 +8,7 @@ from driving import only
 
 from edge_app.core.outputs import PowerState, Summary
 from edge_app.core.power.trips import Trips
-from edge_app.core.samples import Battery, Ignition, ImuBurst, Position, Speed, Start, Tick
+from edge_app.core.samples import Battery, Ignition, ImuBurst, Position, Press, Speed, Start, Tick
 from edge_app.core.settings import Power, Settings
 
 HOUR_S = 3600
@@ -161,3 +161,18 @@ def test_a_hung_mobileye_does_not_keep_up_requests_to_a_silent_car():
     state = car.spend(HOUR_S, kmh=20, answers=False)
 
     assert (state.on_trip, max(car.requests_s) < 125) == (True, True)
+
+
+@pytest.mark.parametrize("is_long", [True, False])
+def test_a_long_press_before_moving_off_makes_that_trip_private(is_long):
+    car = Car("obd", "gps")
+    assert not car.spend(400, answers=False).on_trip
+
+    car.trips.step(Press(round(car.time_s * 1e9), "mute", is_long))
+    assert car.trips.power.on_trip == is_long
+    car.spend(30, engine=True)
+    car.spend(200, kmh=50)
+
+    assert (car.trips.engine.private, car.trips.engine.muted) == (is_long, False)
+    assert len(only(Start, car.records)) == 2
+    assert not car.spend(400, answers=False).may_poll

@@ -20,12 +20,14 @@ def clock(monkeypatch):
 
 @pytest.fixture
 def read_pins(clock, monkeypatch):
-    def read(down_ms):
+    def read(down_ms, driven=None):
         """Takes, for each pin, the spans in which it is pulled to ground."""
         gpio = Mock(spec=["BCM", "IN", "PUD_UP", "setmode", "setup", "input"])
         gpio.input = lambda pin: not any(a <= clock.ms < b for a, b in down_ms.get(pin, []))
         monkeypatch.setitem(sys.modules, "RPi", SimpleNamespace(GPIO=gpio))
-        batches = takewhile(lambda _: clock.ms < 20_000, button_reader.read(ButtonsConfig()))
+        batches = takewhile(
+            lambda _: clock.ms < 20_000, button_reader.read(ButtonsConfig(), driven)
+        )
         samples = [sample for batch in batches for sample in batch]
         gpio.setup.assert_called_once_with([5, 6], gpio.IN, pull_up_down=gpio.PUD_UP)
         return samples
@@ -59,6 +61,16 @@ def test_a_button_held_for_three_seconds_is_a_long_press(read_pins):
         ("mute", False),
         ("wrong", True),
     ]
+
+
+@pytest.mark.parametrize("from_ms", range(1000, 1500, 120))
+def test_parked_it_looks_seldom_and_still_sees_a_long_press(read_pins, clock, from_ms):
+    parked = Mock(is_set=lambda: False, wait=Mock(side_effect=clock.sleep))
+
+    samples = read_pins({5: [(from_ms, from_ms + 3000)]}, parked)
+
+    assert [s.long for s in samples if isinstance(s, Press)] == [True]
+    assert parked.wait.call_count > 30
 
 
 def test_a_stuck_button_does_nothing_is_reported_and_leaves_the_other_working(read_pins):

@@ -4,7 +4,7 @@ import psutil
 from driving import only
 from live import following, live_unit
 
-from edge_app.core.outputs import Summary
+from edge_app.core.outputs import Private, Summary
 from edge_app.sim.scenarios import Phase, Scenario
 
 
@@ -26,7 +26,7 @@ def test_readers_outlive_the_forker_and_come_back_without_it(tmp_path):
     assert unit.unit.process.returncode == 0
 
 
-def test_a_parked_unit_is_woken_by_the_camera_and_its_buttons_work_again(tmp_path):
+def test_a_parked_unit_is_woken_by_a_camera_whose_adapter_has_reset(tmp_path):
     world = Scenario("off", 0, (Phase(10, own_mps2=2), Phase(100))).world()
     power = {"retry_s": 1, "standstill_s": 3}
     with live_unit(tmp_path, world, ["mobileye", "range"], power=power) as unit:
@@ -34,7 +34,20 @@ def test_a_parked_unit_is_woken_by_the_camera_and_its_buttons_work_again(tmp_pat
         asleep_s = time.monotonic() + 2
         unit.wait_for(lambda: time.monotonic() > asleep_s)
         unit.health.clear()
+        unit.rig.mobileye.line.on_reset()
         unit.rig.stage.play()
         unit.wait_for(lambda: unit.is_ok("mobileye") and unit.now.speed_kmh)
         unit.rig.press("mute")
         unit.wait_for(lambda: unit.now.muted)
+
+
+def test_a_long_press_wakes_a_parked_unit_into_a_private_trip(tmp_path):
+    world = Scenario("off", 0, (Phase(100),)).world()
+    power = {"retry_s": 1, "standstill_s": 3}
+    with live_unit(tmp_path, world, ["mobileye", "range"], power=power) as unit:
+        unit.wait_for(lambda: only(Summary, unit.events))
+        (tmp_path / "buttons/private").touch()
+        unit.wait_for(lambda: len(only(Summary, unit.events)) == 2)
+
+    assert len(only(Private, unit.events)) == 1
+    assert len(unit.trip_logs()) == 1

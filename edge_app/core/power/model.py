@@ -8,7 +8,16 @@ from edge_app.core.checks.intake import IGNITION_TTL_NS
 from edge_app.core.outputs import PowerState
 from edge_app.core.power.movement import ImuMovement, SpeedMovement
 from edge_app.core.readings import SPEED_SOURCES
-from edge_app.core.samples import Battery, Ignition, ImuBurst, Position, Sample, Source, Speed
+from edge_app.core.samples import (
+    Battery,
+    Ignition,
+    ImuBurst,
+    Position,
+    Press,
+    Sample,
+    Source,
+    Speed,
+)
 from edge_app.core.settings import Power
 from edge_app.core.units import SECOND_NS, to_ns
 
@@ -62,6 +71,8 @@ class PowerModel:
             self._add_ignition(sample)
         elif isinstance(sample, Battery):
             self._add_battery(sample)
+        elif isinstance(sample, Press) and sample.long:
+            self._driven_ns = t_ns
 
     def state(self, t_ns: int) -> PowerState:
         power = self._power

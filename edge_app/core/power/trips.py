@@ -8,7 +8,7 @@ from edge_app.core.observer import Classifier
 from edge_app.core.outputs import Output, PowerState
 from edge_app.core.power.model import PowerModel
 from edge_app.core.private_zones import PrivateZone, PrivateZones
-from edge_app.core.samples import Gap, Position, Record, Sample, Source, Start, Tick
+from edge_app.core.samples import Gap, Position, Press, Record, Sample, Source, Start, Tick
 from edge_app.core.settings import Power, Settings
 
 
@@ -37,6 +37,8 @@ class Trips:
         self._begin(start.t_ns)
 
     def step(self, sample: Sample) -> Sequence[Output]:
+        if self.engine is None and type(sample) is Press:
+            return self._press_while_parked(sample)
         outputs: Sequence[Output] = ()
         # Kept from the engine too, so that the log replays to the same outputs.
         is_hidden = type(sample) is Position and self._private_zones.hide(sample)
@@ -58,6 +60,12 @@ class Trips:
         self._records += outputs
         self._calibration = engine.calibration
         return outputs
+
+    def _press_while_parked(self, press: Press) -> Sequence[Output]:
+        """A driver asks for privacy before moving off, so that begins the trip which it is for."""
+        self._model.add(press)
+        woken = self._follow_power(press.t_ns)
+        return [*woken, *self.step(press)] if self.engine else woken
 
     def _begin(self, t_ns: int) -> None:
         start = Start(t_ns, self._sensors, self._calibration, self.next_phase)
