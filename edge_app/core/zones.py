@@ -11,7 +11,7 @@ def time_headway_s(gap_m: float | None, speed_kmh: float | None) -> float | None
     if gap_m is None or not speed_kmh:
         return None
     # Rounded so that a gap of exactly 2.0 s is not put in the zone below by float error.
-    # Not by round(), which goes through decimal digits, and takes five times as long.
+    # Not by round(), which goes through decimal digits, and is slow.
     return (gap_m * KMH_PER_MPS / speed_kmh * 1e6 + 0.5) // 1 / 1e6
 
 

@@ -42,7 +42,7 @@ class SensorNoise:
 class Track:
     """A constant-acceleration Kalman filter on the gap. In scalars: numpy doubles the latency.
 
-    It runs for each frame, so it also does without min() and max(), which were a third of its time.
+    It runs for each frame, so it also does without min() and max(), which are slow calls.
     `rate_mps` is negative when closing. The covariance terms are named g (gap), r (rate), a.
     """
 
