@@ -32,7 +32,7 @@ lint: dev
 
 # Tests that PYTEST_ARGS names run one at a time, so that the figures they print mean something.
 soak: dev
-	$(BIN)/pytest -m soak --timeout 7200 $(or $(PYTEST_ARGS),-n 3 --dist loadfile --no-loadscope-reorder)
+	$(BIN)/pytest -m soak $(or $(PYTEST_ARGS),-n 3 --dist loadfile --no-loadscope-reorder)
 
 bench: install
 	@$(BIN)/safegap bench

@@ -29,3 +29,9 @@ def safegap():
         return subprocess.run(command, capture_output=True, text=True, check=False, **options)
 
     return run
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.get_closest_marker("soak"):
+            item.add_marker(pytest.mark.timeout(7200))
